@@ -15,8 +15,8 @@ from .methods.findings import Findings
 from .methods.layout import lay_out
 from .methods.plan import examine, make_plan
 from .methods.separation import Separator
-from .resolving import checked_number, resolve
-from .settings import MAX_THREADS
+from .options import THREADS
+from .resolving import resolve
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def separate(
     """
     settings = resolve(options)
     if threads is not None:
-        checked_number("threads", threads, int, 1, MAX_THREADS)
+        THREADS.checked("--threads", threads)
     if not math.isfinite(rate):
         raise InputError(f"the rate is {rate}; give it in Hz")
     samples = np.asarray(samples)

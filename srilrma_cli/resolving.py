@@ -1,21 +1,14 @@
 """Checks the settings that a user gave, and fills in the rest."""
 
 import math
-import numbers
-import os
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping
 from typing import Any
 
 from .errors import SettingsError
-from .settings import (
-    CHOICES,
-    DEFAULT_METHOD,
-    LIST_RANGES,
+from .options import (
     MAX_OVERLAP,
-    METHOD_DEFAULTS,
-    RANGES,
-    REGULARIZER_DEFAULTS,
-    SETTING_NAMES,
+    OPTIONS,
+    REGULARIZER_WEIGHTS,
     SPEED_OF_SOUND,
     Encoding,
     Settings,
@@ -29,14 +22,15 @@ def resolve(options: Mapping[str, Any]) -> Settings:
     """None and False mean that an option was not given."""
     given = {name: _checked(name, value) for name, value in options.items() if value is not None}
     given = {name: value for name, value in given.items() if value is not False}
-    method = given.setdefault("method", "sr-ilrma" if "regularizer" in given else DEFAULT_METHOD)
+    method = given.setdefault("method", "sr-ilrma" if "regularizer" in given else "auto")
     for name in given:
         if not uses(method, name):
-            users = ", ".join(other for other in METHOD_DEFAULTS if uses(other, name))
+            users = ", ".join(OPTIONS[name].defaults)
             raise SettingsError(
                 f"--method {method} does not use {flag(name)}; drop it, or choose from: {users}"
             )
-    values = METHOD_DEFAULTS[method] | given
+    values: dict[str, Any] = {name: OPTIONS[name].defaults.get(method) for name in OPTIONS}
+    values |= given
     _resolve_hop(values)
     if method == "tdoa-ilrma":
         _resolve_warmup(values, given)
@@ -45,10 +39,10 @@ def resolve(options: Mapping[str, Any]) -> Settings:
             raise SettingsError(
                 "--method sr-ilrma needs priors; give --steering FILE, or --array with --azimuths"
             )
-        values |= REGULARIZER_DEFAULTS[values["regularizer"]] | given
+        values["weight"] = given.get("weight", REGULARIZER_WEIGHTS[values["regularizer"]])
     _check_geometry(given)
     if "array" in given:
-        values.setdefault("speed_of_sound", SPEED_OF_SOUND)
+        values["speed_of_sound"] = given.get("speed_of_sound", SPEED_OF_SOUND)
     return Settings(**values)
 
 
@@ -61,56 +55,9 @@ def resolve_encoding(container: str | None, subtype: str | None) -> Encoding:
 
 
 def _checked(name: str, value: Any) -> Any:
-    if name not in SETTING_NAMES:
-        raise SettingsError(f"unknown setting '{name}'; {suggestion(name, SETTING_NAMES)}")
-    if name in CHOICES and value not in CHOICES[name]:
-        raise SettingsError(f"{flag(name)} is {value!r}; choose from {', '.join(CHOICES[name])}")
-    if name in ("images", "linear") and not isinstance(value, bool):
-        raise SettingsError(f"{flag(name)} is {value!r}; give True or False")
-    if name in RANGES:
-        return checked_number(name, value, *RANGES[name])
-    if (isinstance(value, Sized) and not len(value)) or (
-        name == "steering" and isinstance(value, numbers.Number)
-    ):
-        raise SettingsError(f"{flag(name)} is {value!r}; give it a value, or leave it out")
-    if name in LIST_RANGES:
-        return _checked_list(name, value)
-    if name == "steering" and isinstance(value, str | os.PathLike):
-        return (os.fspath(value),)
-    if name == "steering" and all(isinstance(item, str | os.PathLike) for item in value):
-        return tuple(map(os.fspath, value))
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def _checked_list(name: str, value: Any) -> tuple[Any, ...] | str:
-    """A sequence of numbers, or text such as "50,130" or, for channels, "2-5"."""
-    kind = LIST_RANGES[name][0]
-    if isinstance(value, str):
-        if name == "azimuths" and value == "auto":
-            return value
-        text, value = value, []
-        for item in text.split(","):
-            try:
-                if kind is int and "-" in item:
-                    first, last = (_checked_list(name, end)[0] for end in item.split("-"))
-                    value += range(int(first), int(last) + 1) or [item]
-                else:
-                    value.append(kind(item))
-            except ValueError:
-                raise SettingsError(
-                    f"{flag(name)} is {text!r}; give numbers with commas between them"
-                ) from None
-    items = value if isinstance(value, Iterable) else [value]
-    return tuple(checked_number(name, item, *LIST_RANGES[name]) for item in items)
-
-
-def checked_number(name: str, value: Any, kind: type, low: float, high: float) -> Any:
-    whole = kind is int
-    numeric = isinstance(value, numbers.Integral if whole else numbers.Real)
-    if isinstance(value, bool) or not numeric or not low <= value <= high:
-        what = "a whole number" if whole else "a number"
-        raise SettingsError(f"{flag(name)} is {value!r}; give {what} from {low} to {high}")
-    return kind(value)
+    if name not in OPTIONS:
+        raise SettingsError(f"unknown setting '{name}'; {suggestion(name, OPTIONS)}")
+    return OPTIONS[name].kind.checked(flag(name), value)
 
 
 def _check_geometry(given: Mapping[str, Any]) -> None:
@@ -136,7 +83,7 @@ def _check_geometry(given: Mapping[str, Any]) -> None:
 
 def _resolve_hop(values: dict[str, Any]) -> None:
     window = values["window_ms"]
-    hop = values.setdefault("hop_ms", window / 4)
+    hop = values["hop_ms"] = values["hop_ms"] or window / 4
     if not window / MAX_OVERLAP <= hop <= window / 2:
         raise SettingsError(
             f"--hop-ms {hop:g} does not suit a window of {window:g} ms; "

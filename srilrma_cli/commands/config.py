@@ -8,9 +8,10 @@ import click
 
 from ..errors import SettingsError
 from ..files.config import read_toml
-from ..settings import SETTING_NAMES, suggestion, uses
+from ..option_kinds import File
+from ..options import OPTIONS, suggestion, uses
 
-_FILE_KEYS = {"steering", "array"}
+_FILE_KEYS = {name for name, option in OPTIONS.items() if isinstance(option.kind, File)}
 
 
 def with_config(context: click.Context, flags: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def _still_relevant(values: dict[str, Any], typed: dict[str, Any]) -> dict[str, 
     own_method = values.get("method", "sr-ilrma" if "regularizer" in values else None)
     method = typed.get("method", "sr-ilrma" if "regularizer" in typed else own_method)
     if method and method != own_method:
-        dropped = {"method", *(name for name in SETTING_NAMES if not uses(method, name))}
+        dropped = {"method", *(name for name in OPTIONS if not uses(method, name))}
     chosen = [(own_method, method), (values.get("regularizer"), typed.get("regularizer"))]
     if any(old and new and old != new for old, new in chosen):
         dropped.add("weight")  # each penalty has its own scale

@@ -8,11 +8,11 @@ import click
 
 from .config import with_config
 from .console import complain, printable
-from .options import setting_options, settings_from
+from .flags import setting_flags, settings_from
 
 
 @click.command(epilog="\b\nExample:\n  srilrma inspect meeting.wav --array respeaker-usb-4")
-@setting_options
+@setting_flags
 @click.option("--json", is_flag=True, help="Print one line of JSON an input.")
 @click.pass_context
 def inspect(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> None:

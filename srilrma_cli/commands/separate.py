@@ -11,11 +11,11 @@ import click
 from ..errors import SettingsError
 from ..extras import require
 from ..jobs.task import Orders, Outcome, Task
+from ..options import FORMATS, SUBTYPES, THREADS
 from ..resolving import resolve_encoding
-from ..settings import FORMATS, MAX_THREADS, SUBTYPES
 from .config import with_config
 from .console import LOG
-from .options import PATH, setting_options, settings_from
+from .flags import PATH, setting_flags, settings_from
 from .summary import Summary
 
 _EXAMPLES = """\b
@@ -27,12 +27,12 @@ Examples:
   srilrma separate recordings/ -o outdir --jobs 4 --json
   ffmpeg -i talk.m4a -f wav - | srilrma separate - -o outdir
 """
-_COUNT = click.IntRange(1, MAX_THREADS)
+_COUNT = click.IntRange(1, int(THREADS.high))
 
 
 @click.command(epilog=_EXAMPLES)
 @click.option("-o", "--output", type=PATH, metavar="OUTDIR", help="Folder for the results.")
-@setting_options
+@setting_flags
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="[default: wav]")
 @click.option(
     "--subtype",

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dsp.geometry import Array
 from ..errors import SettingsError
-from ..settings import suggestion
+from ..options import suggestion
 from .config import read_toml
 
 _KEYS = ("positions", "channels", "recorded-channels")

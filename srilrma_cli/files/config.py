@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SettingsError
-from ..settings import suggestion
+from ..options import suggestion
 
 
 def presets(*folder: str) -> dict[str, Traversable]:

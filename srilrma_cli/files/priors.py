@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dsp.priors import Delays, Priors, Responses, Setup, Vectors
 from ..errors import InputError, SettingsError
-from ..settings import Settings
+from ..options import Settings
 from .arrays import load_array
 from .audio import read_audio
 from .report import read_report

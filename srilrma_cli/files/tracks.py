@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ..settings import Encoding
+from ..options import Encoding
 
 _SET_ADD_PEAK_CHUNK = 0x1050  # a libsndfile command that soundfile does not wrap
 _LARGEST_WAV = 2**32 - 2**16

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..files.report import Report
 from ..methods.findings import Findings
-from ..settings import Encoding
+from ..options import Encoding
 
 
 def describe(found: Findings, encoding: Encoding) -> Report:

@@ -10,7 +10,7 @@ from ..dsp.threads import using_threads
 from ..errors import InputError
 from ..methods.plan import examine, make_plan
 from ..methods.separation import Separator
-from ..settings import Settings
+from ..options import Settings
 from .opening import open_input
 from .task import Task
 

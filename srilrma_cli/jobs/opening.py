@@ -7,7 +7,7 @@ from ..dsp.priors import Setup
 from ..errors import FileError
 from ..files.inputs import Input
 from ..methods.layout import Layout, lay_out
-from ..settings import Settings
+from ..options import Settings
 
 
 def open_input(

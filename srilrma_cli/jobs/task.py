@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import FileError, SrilrmaError
-from ..settings import Encoding, Settings
+from ..options import Encoding, Settings
 
 if TYPE_CHECKING:
     from ..dsp.priors import Setup

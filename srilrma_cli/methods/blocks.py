@@ -9,7 +9,7 @@ from ..dsp.recording import Recording
 from ..dsp.steering import plane_waves
 from ..engine.loop import Step
 from ..errors import InputError
-from ..settings import Settings
+from ..options import Settings
 from .auto import auto
 from .census import Census
 from .counting import count_sources

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..settings import Settings
+from ..options import Settings
 from .census import Census
 
 

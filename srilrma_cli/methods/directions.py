@@ -8,7 +8,7 @@ from ..engine.fit import Fit
 from ..engine.loop import iterate
 from ..engine.mixture import Mixture
 from ..engine.models import PerBin
-from ..settings import Settings
+from ..options import Settings
 from .problem import Problem
 
 _ICA_ITERATIONS = 30

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..settings import Settings
+from ..options import Settings
 from .blocks import Block, BlockSeparator
 from .directions import source_azimuths
 from .shadows import Standing

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dsp.steering import plane_waves, relative_delays, unit_gain
 from ..dsp.stft import Stft
-from ..settings import Settings
+from ..options import Settings
 from .census import Census
 from .plan import Plan
 

@@ -8,7 +8,7 @@ from ..dsp.geometry import Array, arrival_times
 from ..dsp.priors import Delays, Setup
 from ..dsp.stft import Stft
 from ..errors import InputError
-from ..settings import MAX_CHANNELS, MAX_RATE, MIN_RATE, Settings
+from ..options import MAX_CHANNELS, MAX_RATE, MIN_RATE, Settings
 
 
 @dataclass(frozen=True)

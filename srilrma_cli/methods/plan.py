@@ -11,7 +11,7 @@ from ..dsp.recording import Recording
 from ..dsp.repairs import Repairs, find_repairs
 from ..dsp.survey import Survey, take_survey
 from ..errors import InputError
-from ..settings import Settings
+from ..options import Settings
 from .layout import Layout
 
 _CLIPPED = 2e-4

@@ -13,7 +13,7 @@ from ..engine.loop import Step, iterate
 from ..engine.mixture import Mixture
 from ..engine.models import LowRank, random_factors
 from ..engine.penalties import Penalty, Schedule
-from ..settings import Settings
+from ..options import Settings
 from .blending import blend
 from .census import Census, take_census
 from .transfer import imitating_filters

@@ -11,7 +11,7 @@ from ..dsp.recording import Recording, stretches
 from ..dsp.stft import Stft
 from ..engine.loop import Step
 from ..engine.mixture import Mixture
-from ..settings import Settings
+from ..options import Settings
 from .blocks import Block, BlockSeparator
 from .findings import Findings, Ledger
 from .plan import Plan

@@ -1,0 +1,72 @@
+"""The flags that shape a result, which `separate` and `inspect` share, made from `OPTIONS`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ..option_kinds import Choice, File, Kind, Number, Numbers, Switch
+from ..options import METHODS, OPTIONS, Option, Settings, flag
+from ..resolving import resolve
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
+_FILE = click.Path(readable=False)  # completes in the shell, and may also name a preset
+
+
+def setting_flags(command: Command) -> Command:
+    parameters = [
+        click.argument("inputs", nargs=-1, required=True, type=PATH),
+        click.option("--merge", is_flag=True, help="The inputs are the channels of one recording."),
+        *(
+            click.option(flag(name), help=_help(option), **_parsing(option.kind))
+            for name, option in OPTIONS.items()
+        ),
+        click.option(
+            "--config",
+            type=_FILE,
+            metavar="FILE",
+            help="A TOML file whose keys are these flags, "
+            "or paper, paper-random, paper-ilrma, poster. Flags win.",
+        ),
+    ]
+    for parameter in reversed(parameters):
+        command = parameter(command)
+    return command
+
+
+def settings_from(flags: dict[str, Any]) -> Settings:
+    # Commas separate files, unless they are part of a name.
+    files = [n for v in flags["steering"] for n in ([v] if Path(v).exists() else v.split(","))]
+    return resolve({name: flags[name] for name in OPTIONS} | {"steering": files or None})
+
+
+def _parsing(kind: Kind) -> dict[str, Any]:
+    """click only turns text into values; `resolve` checks them, as it does Python's."""
+    match kind:
+        case Switch():
+            return {"is_flag": True}
+        case Choice():
+            return {"type": click.Choice(kind.words, case_sensitive=False)}
+        case Number():
+            return {"type": kind.type}
+        case Numbers():
+            return {"metavar": "LIST"}
+        case File():
+            return {"type": _FILE, "metavar": kind.metavar, "multiple": kind.several}
+
+
+def _help(option: Option) -> str:
+    users = defaultdict(list)
+    for method, default in option.defaults.items():
+        users[f"{default:g}" if isinstance(default, float) else default].append(method)
+    text = option.help
+    if 2 * len(option.defaults) <= len(METHODS):
+        text = f"({', '.join(option.defaults)}) {text}"
+    if None in users or isinstance(option.kind, Switch):
+        return text
+    usual, *others = sorted(users, key=lambda default: -len(users[default]))
+    exceptions = "".join(f"; {', '.join(users[default])}: {default}" for default in others)
+    return f"{text}  [default: {usual}{exceptions}]"

@@ -1,0 +1,98 @@
+"""The kinds of value that an option can take. Each checks a value and puts it in one form."""
+
+import numbers
+import os
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Switch:
+    def checked(self, flag: str, value: Any) -> bool:
+        if not isinstance(value, bool):
+            raise SettingsError(f"{flag} is {value!r}; give True or False")
+        return value
+
+
+@dataclass(frozen=True)
+class Choice:
+    words: tuple[str, ...]
+
+    def checked(self, flag: str, value: Any) -> str:
+        if not isinstance(value, str) or value not in self.words:
+            raise SettingsError(f"{flag} is {value!r}; choose from {', '.join(self.words)}")
+        return value
+
+
+@dataclass(frozen=True)
+class Number:
+    type: type[int] | type[float]
+    low: float
+    high: float
+
+    def checked(self, flag: str, value: Any) -> Any:
+        whole = self.type is int
+        numeric = isinstance(value, numbers.Integral if whole else numbers.Real)
+        if isinstance(value, bool) or not numeric or not self.low <= value <= self.high:
+            what = "a whole number" if whole else "a number"
+            raise SettingsError(f"{flag} is {value!r}; give {what} from {self.low} to {self.high}")
+        return self.type(value)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A sequence, or text such as "50,130" or, for whole numbers, "2-5"; or else `word`."""
+
+    each: Number
+    word: str | None = None
+
+    def checked(self, flag: str, value: Any) -> tuple[Any, ...] | str:
+        _refuse_empty(flag, value)
+        if isinstance(value, str):
+            if value == self.word:
+                return value
+            try:
+                value = [number for item in value.split(",") for number in self._read(flag, item)]
+            except SettingsError:
+                raise
+            except ValueError:
+                raise SettingsError(
+                    f"{flag} is {value!r}; give numbers with commas between them"
+                ) from None
+        items = value if isinstance(value, Iterable) else [value]
+        return tuple(self.each.checked(flag, item) for item in items)
+
+    def _read(self, flag: str, item: str) -> Iterable[Any]:
+        if self.each.type is int and "-" in item:
+            first, last = (self.each.checked(flag, int(end)) for end in item.split("-"))
+            return range(first, last + 1) or [item]
+        return [self.each.type(item)]
+
+
+@dataclass(frozen=True)
+class File:
+    """A file's or a preset's name or, from Python, the numbers that such a file would hold."""
+
+    metavar: str = "FILE"
+    several: bool = False
+
+    def checked(self, flag: str, value: Any) -> Any:
+        _refuse_empty(flag, value)
+        if isinstance(value, str | os.PathLike):
+            return (os.fspath(value),) if self.several else os.fspath(value)
+        if not isinstance(value, Iterable):
+            raise SettingsError(f"{flag} is {value!r}; give it a value, or leave it out")
+        if self.several and all(isinstance(item, str | os.PathLike) for item in value):
+            return tuple(map(os.fspath, value))
+        return value
+
+
+Kind = Switch | Choice | Number | Numbers | File
+
+
+def _refuse_empty(flag: str, value: Any) -> None:
+    if isinstance(value, Sized) and not len(value):
+        raise SettingsError(f"{flag} is {value!r}; give it a value, or leave it out")

@@ -1,0 +1,172 @@
+"""Every option that shapes a result, declared once.
+
+Its flag, config key, Python keyword, check, default and help all follow from its line in
+`Settings`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from .option_kinds import Choice, File, Kind, Number, Numbers, Switch
+
+MAX_CHANNELS = MAX_SOURCES = 16
+MIN_RATE, MAX_RATE = 4000, 192000
+MAX_OVERLAP = 16  # window / hop; memory and time grow with it
+THREADS = Number(int, 1, 1024)
+SPEED_OF_SOUND = 343.0
+
+METHODS = ("auto", "tdoa-ilrma", "sr-ilrma", "ilrma", "auxiva", "fastmnmf")
+_WITH_PRIORS = ("auto", "sr-ilrma", "fastmnmf")
+_WITH_PENALTY = ("tdoa-ilrma", "sr-ilrma")
+_WITH_NMF = tuple(method for method in METHODS if method != "auxiva")
+REGULARIZER_WEIGHTS = {"steering": 0.3, "filter": 0.6, "target": 0.03}  # each has its own scale
+_CHANNEL = Number(int, 1, 1024)
+
+
+@dataclass(frozen=True)
+class Option:
+    kind: Kind
+    help: str
+    defaults: dict[str, Any]  # for each method that uses the option
+
+
+def option(
+    kind: Kind,
+    help: str,
+    default: Any = None,
+    *,
+    methods: tuple[str, ...] = METHODS,
+    but: dict[str, Any] | None = None,
+) -> Any:
+    """A field of `Settings` that `methods` use. `but` gives some of them another default."""
+    defaults = dict.fromkeys(methods, default) | (but or {})
+    return field(default=None, metadata={"option": Option(kind, help, defaults)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checked settings with defaults filled in; None where the method has no use for one."""
+
+    method: str = option(Choice(METHODS), "How to separate.", "auto")
+    sources: int | None = option(
+        Number(int, 1, MAX_SOURCES),
+        "How many to find.  [default: auto estimates it; other methods take one a channel]",
+    )
+    channels: tuple[int, ...] | None = option(
+        Numbers(_CHANNEL), "Channels to use, from 1: 1,3 or 2-5."
+    )
+    ref_channel: int | None = option(
+        _CHANNEL, "Whose sound the outputs have.  [default: the first live one]"
+    )
+    images: bool = option(Switch(), "Write each source at every microphone.", False)
+    linear: bool | None = option(
+        Switch(), "No masking, as for a speech recogniser.", False, methods=("auto",)
+    )
+    iterations: int = option(
+        Number(int, 1, 100_000), "In total.", 200, but={"auxiva": 50, "fastmnmf": 50}
+    )
+    bases: int | None = option(
+        Number(int, 1, 128),
+        "NMF bases a source.",
+        10,
+        methods=_WITH_NMF,
+        but={"auto": 20, "fastmnmf": 20},
+    )
+    seed: int = option(Number(int, 0, 2**63 - 1), "Of the random starts.", 0)
+    window_ms: float = option(Number(float, 8, 2048), "STFT window length.", 256.0)
+    hop_ms: float = option(Number(float, 1, 1024), "STFT hop.  [default: a quarter of the window]")
+    window: str = option(
+        Choice(("hann", "hamming", "blackman")),
+        "STFT window.",
+        "hamming",
+        but={"auto": "hann", "fastmnmf": "hann"},
+    )
+    warmup: int | None = option(
+        Number(int, 1, 100_000), "ILRMA iterations first.", 20, methods=("tdoa-ilrma",)
+    )
+    init_tdoa: str | None = option(
+        Choice(("ir", "random")),
+        "Start from impulse responses, or at random.",
+        "ir",
+        methods=("tdoa-ilrma",),
+    )
+    regularizer: str | None = option(
+        Choice(tuple(REGULARIZER_WEIGHTS)),
+        "The penalty; giving one implies this method.",
+        "steering",
+        methods=("sr-ilrma",),
+    )
+    weight: float | None = option(
+        Number(float, 0, 1e6),
+        "Of the penalty; 0 keeps only the start.",
+        methods=_WITH_PENALTY,
+        but={"tdoa-ilrma": 1e-3},
+    )
+    schedule: str | None = option(
+        Choice(("decay", "constant")),
+        "decay runs from half the weight to 0 half-way.",
+        "decay",
+        methods=_WITH_PENALTY,
+    )
+    steering: Any = option(
+        File(several=True),
+        "Priors: a .npy (bins, mics, sources), an earlier report.json, "
+        "or an impulse response for each source (a.wav,b.wav).",
+        methods=_WITH_PRIORS,
+    )
+    array: Any = option(
+        File("ARRAY"),
+        "linear:0.05, a TOML file of positions in metres, "
+        "or kinect, ps3-eye, respeaker-pi-4, respeaker-pi-6, respeaker-usb-4.",
+    )
+    azimuths: tuple[float, ...] | Literal["auto"] | None = option(
+        Numbers(Number(float, -360, 360), "auto"),
+        "Priors in degrees counter-clockwise from +x: 50,130 or auto.",
+        methods=_WITH_PRIORS,
+    )
+    elevations: tuple[float, ...] | None = option(
+        Numbers(Number(float, -90, 90)), "Degrees up, one for each azimuth.", methods=_WITH_PRIORS
+    )
+    speed_of_sound: float | None = option(
+        Number(float, 100, 6000), f"In m/s.  [default: {SPEED_OF_SOUND:g}]"
+    )
+
+    @property
+    def analysis(self) -> tuple[float, float, str]:
+        return self.window_ms, self.hop_ms, self.window
+
+    @property
+    def speed(self) -> float:
+        return self.speed_of_sound or SPEED_OF_SOUND
+
+    def share(self, fraction: float) -> int:
+        """That part of --iterations."""
+        return max(1, round(fraction * self.iterations))
+
+
+OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fields(Settings)}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    format: str = "wav"
+    subtype: str = "float"
+
+
+FORMATS, SUBTYPES = ("wav", "flac"), ("float", "pcm_16", "pcm_24", "pcm_32")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    close = get_close_matches(word, names, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(names)}"
+
+
+def uses(method: str, name: str) -> bool:
+    return method in OPTIONS[name].defaults
