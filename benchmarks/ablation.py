@@ -7,28 +7,26 @@ import numpy as np
 from common import CORE, find_scenes, over_scenes, print_header, print_row, scene_parser
 from quality import trial
 
+from srilrma_cli.engine.stages import StageLog
 from srilrma_cli.methods import auto
 
 
-def census_only(problem):
-    return problem.census(problem.share(auto.WARMUP)).delays[:, : problem.sources]
-
-
-def unlengthened(problem, stage, mixture, sources):
-    return auto.steered(problem, stage, auto.LONG, mixture, census_only(problem))
+def unlengthened(segment, mixture, rng, sources):
+    delays = auto.guess_delays(segment, rng, StageLog())
+    return auto.steered(segment, mixture, rng, delays)[0]
 
 
 # Name: what replaces which part of the recipe, and options.
 ABLATIONS = {
     "nothing": ({}, {}),
-    "the restart that corrects the delays": ({"find_delays": census_only}, {}),
+    "the restart that corrects the delays": ({"find_delays": auto.guess_delays}, {}),
     "the penalty": ({"SCHEDULE": auto.Schedule(0)}, {}),
     "alignment": ({"align": lambda fit, _: fit.demixing}, {}),
     "the hand-over to long windows": ({"lengthened": unlengthened}, {}),
     "the second chain": ({"CHAINS": auto.CHAINS[:1]}, {}),
     "the guided fits": ({"GUIDED_WINDOWS": ()}, {}),
     "the mask (`--linear`)": ({}, {"linear": True}),
-    "microphone teams": ({"SPARE_MICS": 16}, {}),
+    "microphone subsets": ({"SPARE_MICS": 16}, {}),
 }
 
 

@@ -10,12 +10,12 @@ from .dsp.recording import InMemory
 from .dsp.threads import using_threads
 from .engine.loop import Step
 from .errors import InputError
-from .files.priors import load_setup
-from .methods.findings import Findings
-from .methods.layout import lay_out
-from .methods.plan import examine, make_plan
-from .methods.separation import Separator
+from .files.priors import load_knowledge
 from .options import THREADS
+from .pipeline import run
+from .pipeline.findings import Findings
+from .pipeline.rendering import Piece
+from .prepare.selection import select_channels
 from .resolving import resolve
 
 
@@ -48,12 +48,14 @@ def separate(
             "give real numbers as (frames, channels)"
         )
     recording = InMemory(samples, round(rate))
-    layout = lay_out(recording.channels, recording.rate, settings, load_setup(settings))
+    selection = select_channels(
+        recording.channels, recording.rate, settings, load_knowledge(settings)
+    )
+    pieces: list[Piece] = []
     with using_threads(threads):
-        plan = make_plan(recording, layout, settings, *examine(recording, layout))
-        separator = Separator(recording, plan, settings)
-        pieces = list(separator.pieces(lambda _: None))
-    found = separator.findings()
+        found = run.separate(
+            run.analyse(recording, selection, settings), pieces.append, lambda _: None
+        )
 
     def joined(parts: list[np.ndarray]) -> np.ndarray:
         whole = np.concatenate(parts, axis=-1)

@@ -3,15 +3,15 @@ import pytest
 from scenes import RATE, line_delays, scene, snr
 
 from srilrma_cli import InputError, separate
-from srilrma_cli.dsp.arrivals import dominant_delays
 from srilrma_cli.dsp.steering import null_beamformers, plane_waves
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.engine.fit import Fit
 from srilrma_cli.engine.mixture import Mixture
 from srilrma_cli.engine.models import Spherical
-from srilrma_cli.methods.alignment import align
-from srilrma_cli.methods.blending import blend
-from srilrma_cli.methods.census import Census
+from srilrma_cli.methods.steps.alignment import align
+from srilrma_cli.methods.steps.blending import blend
+from srilrma_cli.sources.arrivals import dominant_delays
+from srilrma_cli.sources.ranking import RankedRows
 
 QUICK = {"window_ms": 64, "iterations": 80}
 
@@ -66,8 +66,8 @@ def test_more_sources_than_microphones(method):
 
 
 def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch):
-    twins = Census(None, np.array([[0, 0], [2.1, 2.1]]), 1)
-    monkeypatch.setattr("srilrma_cli.methods.problem.take_census", lambda _: twins)
+    twins = RankedRows(None, np.array([[0, 0], [2.1, 2.1]]), 1)
+    monkeypatch.setattr("srilrma_cli.methods.fastmnmf.rank_rows", lambda *_: twins)
     result = separate(pair[0], RATE, method="fastmnmf", **QUICK)
     np.testing.assert_allclose(result.delays, line_delays(2), atol=0.15)
 

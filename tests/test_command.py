@@ -8,6 +8,10 @@ import pytest
 import soundfile as sf
 from results import report
 
+from srilrma_cli.methods import RECIPES
+from srilrma_cli.option_kinds import Number
+from srilrma_cli.options import OPTIONS
+
 QUICK = ("--iterations", 30, "--window-ms", 64)
 
 
@@ -109,3 +113,27 @@ def test_help_imports_no_numerics():
     assert "Examples:" in result.stdout
     assert "click" in result.stderr
     assert not any(name in result.stderr for name in ("numpy", "numba", "scipy", "soundfile"))
+
+
+def test_an_unexpected_error_keeps_its_traceback(cli, mix_file, monkeypatch):
+    def broken_recipe(*_):
+        return 1 / 0
+
+    monkeypatch.setitem(RECIPES, "auto", broken_recipe)
+    (plain,) = cli("separate", mix_file, "-o", "out", code=1).stderr.splitlines()
+    assert "ZeroDivisionError" in plain
+    assert "--traceback" in plain
+    assert (
+        "in broken_recipe" in cli("separate", mix_file, "-o", "out", "--traceback", code=1).stderr
+    )
+
+
+def test_one_declaration_gives_the_flag_the_config_key_and_the_check(cli, mix_file):
+    manual = " ".join(cli("separate", "--help").stdout.split())
+    assert "NMF bases a source. [default: 10; auto, fastmnmf: 20]" in manual
+    for name, option in OPTIONS.items():
+        assert f"--{name.replace('_', '-')} " in manual
+        if isinstance(option.kind, Number):
+            Path("c.toml").write_text(f"{name} = {option.kind.low - 1}")
+            error = cli("separate", mix_file, "-o", "out", "--config", "c.toml", code=2).stderr
+            assert f"from {option.kind.low} to {option.kind.high}" in error

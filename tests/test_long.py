@@ -5,8 +5,8 @@ import soundfile as sf
 from scenes import RATE, heard, snr, talker
 
 from srilrma_cli import separate
-from srilrma_cli.methods.shadows import Standing
-from srilrma_cli.methods.tracking import Tracker
+from srilrma_cli.sources.source import Source
+from srilrma_cli.sources.tracking import Tracker
 
 QUICK = {"window_ms": 64, "iterations": 60}
 
@@ -33,10 +33,11 @@ def test_talkers_keep_their_outputs_through_silence_and_a_move():
 
 
 def test_one_muddled_block_does_not_swap_the_talkers_for_good():
-    tracker, solid = Tracker(2, None), [Standing(None, False)] * 2
+    tracker = Tracker(2, None)
 
     def assign(delays, overlap):
-        return tracker.assign(np.array([[0, 0], delays]), solid, overlap)[0]
+        sources = [Source(np.array([0, delay]), np.ones(2), ()) for delay in delays]
+        return tracker.assign(sources, overlap)[0]
 
     assign([-0.8, 1.5], None)
     for _ in range(4):

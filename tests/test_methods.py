@@ -5,7 +5,7 @@ from scenes import RATE, example, line_delays, scene, snr
 from srilrma_cli import separate
 from srilrma_cli.dsp.steering import plane_waves
 from srilrma_cli.dsp.stft import Stft
-from srilrma_cli.methods.published import starting_delays
+from srilrma_cli.methods.tdoa_ilrma import starting_delays
 
 OMEGA = Stft(1024, 256).omega
 QUICK = {"window_ms": 64, "iterations": 60}
@@ -69,3 +69,10 @@ def test_negative_peaks_wrap():
 def test_the_example_separates(method, least_db):
     mix, references = example()
     assert snr(references, separate(mix, RATE, method=method).sources).min() > least_db
+
+
+@pytest.mark.parametrize("gain", [1, 0.05])  # the second is evened out for the fit
+def test_each_sources_level_at_each_channel_is_recovered(pair, gain):
+    levels = np.array([[1, 0.5 * gain], [1, 1.4 * gain]])
+    result = separate((pair[1] * levels[:, None]).sum(axis=0), RATE, sources=2, **QUICK)
+    np.testing.assert_allclose(result.channel_levels_db, 20 * np.log10(levels), atol=0.3)

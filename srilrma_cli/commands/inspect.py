@@ -20,13 +20,13 @@ def inspect(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> N
     flags = with_config(context, flags)
     settings = settings_from(flags)
 
-    from ..files.priors import load_setup
+    from ..files.priors import load_knowledge
     from ..jobs import inspection
     from ..jobs.gathering import gather
 
-    setup, refused = load_setup(settings), False
+    knowledge, refused = load_knowledge(settings), False
     for task in gather(inputs, None, flags["merge"]):
-        facts = inspection.inspect(task, settings, setup)
+        facts = inspection.inspect(task, settings, knowledge)
         if flags["json"] or "rate" in facts:
             click.echo(json.dumps(facts) if flags["json"] else printable(_text(facts)))
         if facts["error"]:

@@ -27,8 +27,8 @@ def plot(result_folders: tuple[Path, ...], output: Path | None) -> None:
     """Draw a result's costs, delays and spectrograms. Further results overlay their costs."""
     require("plot")
     from ..files.folders import COMPARISON, PLOT
-    from ..jobs.sheet import draw_sheet
+    from ..jobs.plotting import draw_result
 
     output = output or result_folders[0] / (PLOT if len(result_folders) == 1 else COMPARISON)
-    draw_sheet({str(folder): folder for folder in result_folders}, output)
+    draw_result({str(folder): folder for folder in result_folders}, output)
     say(str(output))

@@ -10,7 +10,7 @@ import click
 
 from ..errors import SettingsError
 from ..extras import require
-from ..jobs.task import Orders, Outcome, Task
+from ..jobs.task import BatchOptions, Outcome, Task
 from ..options import FORMATS, SUBTYPES, THREADS
 from ..resolving import resolve_encoding
 from .config import with_config
@@ -46,6 +46,7 @@ _COUNT = click.IntRange(1, int(THREADS.high))
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--json", is_flag=True, help="Print one line an input on standard output.")
 @click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+@click.option("--traceback", is_flag=True, help="Show where an unexpected error arose.")
 @click.pass_context
 def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> None:
     """Write each source of each recording to OUTDIR/<its name>/source_N.wav.
@@ -65,7 +66,7 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
         LOG.setLevel(logging.WARNING)
 
     from ..dsp.threads import available_cores
-    from ..files.priors import load_setup
+    from ..files.priors import load_knowledge
     from ..jobs.gathering import check_destinations, gather
 
     tasks = gather(inputs, flags["output"], flags["merge"])
@@ -74,13 +75,13 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
     threads = flags["threads"] or (
         None if flags["scheduler"] else max(1, available_cores() // jobs)
     )
-    orders = Orders(
-        settings, load_setup(settings), encoding, flags["overwrite"], flags["plot"], threads
+    batch = BatchOptions(
+        settings, load_knowledge(settings), encoding, flags["overwrite"], flags["plot"], threads
     )
 
     with (
-        closing(Summary(len(tasks), flags["json"], flags["quiet"])) as summary,
-        closing(_run(tasks, orders, jobs, flags["scheduler"], summary)) as outcomes,
+        closing(Summary(len(tasks), flags["json"], flags["quiet"], flags["traceback"])) as summary,
+        closing(_run(tasks, batch, jobs, flags["scheduler"], summary)) as outcomes,
     ):
         for outcome in outcomes:
             summary.add(outcome)
@@ -89,7 +90,7 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
 
 
 def _run(
-    tasks: list[Task], orders: Orders, jobs: int, scheduler: str | None, summary: Summary
+    tasks: list[Task], batch: BatchOptions, jobs: int, scheduler: str | None, summary: Summary
 ) -> Generator[Outcome]:
     from ..files.inputs import is_pipe
     from ..jobs.batch import run_on_pool, run_one
@@ -101,7 +102,7 @@ def _run(
         require("cluster")
         from ..jobs.cluster import run_on_cluster
 
-        yield from run_on_cluster(elsewhere, orders, scheduler)
+        yield from run_on_cluster(elsewhere, batch, scheduler)
     elif elsewhere:
-        yield from run_on_pool(elsewhere, orders, jobs)
-    yield from (run_one(task, orders, summary.advance) for task in tasks if task in here)
+        yield from run_on_pool(elsewhere, batch, jobs)
+    yield from (run_one(task, batch, summary.advance) for task in tasks if task in here)

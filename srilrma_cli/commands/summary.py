@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from ..jobs.task import Outcome
-from .console import LOG, complain, progress_bar
+from .console import LOG, complain, progress_bar, say
 
 
 class Summary:
-    def __init__(self, total: int, as_json: bool, quiet: bool) -> None:
-        self.total, self.as_json = total, as_json
+    def __init__(self, total: int, as_json: bool, quiet: bool, tracebacks: bool) -> None:
+        self.total, self.as_json, self.tracebacks = total, as_json, tracebacks
         self.counts: Counter[str] = Counter()
         self.failures: list[str] = []
         self._bar = progress_bar(total, quiet)
@@ -27,6 +27,8 @@ class Summary:
         task, report = outcome.task, outcome.report
         if report is None:
             self.failures.append(task.name)
+            if self.tracebacks and outcome.traceback:
+                say(outcome.traceback.rstrip())
             complain(str(outcome.error))
         else:
             self._describe(outcome, report)

@@ -63,7 +63,7 @@ Priors = Delays | Vectors | Responses
 
 
 @dataclass(frozen=True)
-class Setup:
+class PriorKnowledge:
     """The contents of the --array and --steering files, read once for any number of recordings."""
 
     array: Array | None = None

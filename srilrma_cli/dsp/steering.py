@@ -2,9 +2,9 @@
 
 import numpy as np
 
-_RIDGE = 1e-3
-_WORST_CONDITION = 1e4
-_OVERSAMPLING = 8
+_RIDGE = 1e-3  # keeps a beamformer's gain below 24 dB
+_WORST_CONDITION = 1e4  # float32 kernels could not recover the lost dimension
+_OVERSAMPLING = 8  # fine enough for a parabola to fit the peak
 
 
 def plane_waves(delays: np.ndarray, omega: np.ndarray) -> np.ndarray:

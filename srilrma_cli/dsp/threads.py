@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_team: ContextVar[tuple[int, ThreadPoolExecutor] | None] = ContextVar("team", default=None)
+_pool: ContextVar[tuple[int, ThreadPoolExecutor] | None] = ContextVar("pool", default=None)
 
 
 def available_cores() -> int:
@@ -20,20 +20,20 @@ def available_cores() -> int:
 def using_threads(count: int | None) -> Iterator[None]:
     """Let `share` use `count` threads, the caller's included; None takes every core."""
     count = count or available_cores()
-    with ThreadPoolExecutor(count) as pool:
-        token = _team.set((count, pool))
+    with ThreadPoolExecutor(count) as executor:
+        token = _pool.set((count, executor))
         try:
             yield
         finally:
-            _team.reset(token)
+            _pool.reset(token)
 
 
 def share(task: Callable[[int, int], object], items: int) -> None:
     """Call task(first, last) on runs that cover range(items). No result may depend on the runs."""
-    team = _team.get()
-    runs = min(team[0], items) if team else 1
+    pool = _pool.get()
+    runs = min(pool[0], items) if pool else 1
     edges = [run * items // runs for run in range(runs + 1)]
-    others = [team[1].submit(task, *edges[run : run + 2]) for run in range(1, runs) if team]
+    others = [pool[1].submit(task, *edges[run : run + 2]) for run in range(1, runs) if pool]
     try:
         task(0, edges[1])
     finally:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dsp.priors import Delays, Priors, Responses, Setup, Vectors
+from ..dsp.priors import Delays, PriorKnowledge, Priors, Responses, Vectors
 from ..errors import InputError, SettingsError
 from ..options import Settings
 from .arrays import load_array
@@ -14,10 +14,10 @@ from .report import read_report
 _LONGEST_RESPONSE_SECONDS = 20
 
 
-def load_setup(settings: Settings) -> Setup:
+def load_knowledge(settings: Settings) -> PriorKnowledge:
     array = None if settings.array is None else load_array(settings.array)
     priors = None if settings.steering is None else _load_priors(settings.steering)
-    return Setup(array, priors)
+    return PriorKnowledge(array, priors)
 
 
 def _load_priors(given: np.ndarray | tuple[str, ...]) -> Priors:

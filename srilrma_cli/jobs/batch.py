@@ -13,13 +13,13 @@ from functools import cache
 from typing import Any
 
 from ..files.folders import clear_abandoned
-from .task import Orders, Outcome, Task
+from .task import BatchOptions, Outcome, Task
 
 
 def run_one(
-    task: Task, orders: Orders, progress: Callable[[float], object] = lambda _: None
+    task: Task, batch: BatchOptions, progress: Callable[[float], object] = lambda _: None
 ) -> Outcome:
-    return _engine()(task, orders, progress)
+    return _engine()(task, batch, progress)
 
 
 @cache
@@ -40,7 +40,7 @@ def died(task: Task) -> Outcome:
     return Outcome(task, "failed", error=message)
 
 
-def run_on_pool(tasks: list[Task], orders: Orders, jobs: int) -> Iterator[Outcome]:
+def run_on_pool(tasks: list[Task], batch: BatchOptions, jobs: int) -> Iterator[Outcome]:
     """Outcomes as they finish.
 
     Each worker is a pool of its own, since a death breaks a whole pool: this way it costs no other
@@ -54,7 +54,7 @@ def run_on_pool(tasks: list[Task], orders: Orders, jobs: int) -> Iterator[Outcom
             while waiting and idle:
                 worker = idle.pop()
                 try:
-                    running[worker.submit(run_one, waiting[-1][0], orders)] = worker, *waiting[-1]
+                    running[worker.submit(run_one, waiting[-1][0], batch)] = worker, *waiting[-1]
                     waiting.pop()
                 except BrokenProcessPool:  # it died between tasks
                     idle.append(_worker())

@@ -12,13 +12,13 @@ from distributed import Client, KilledWorker, as_completed
 from ..errors import SettingsError, SrilrmaError
 from ..version import __version__
 from .batch import died, run_one
-from .task import Orders, Outcome, Task
+from .task import BatchOptions, Outcome, Task
 
 _CONNECT_SECONDS = 5
 _IN_FLIGHT = 4096  # enough for any cluster, and keeps the client's memory flat
 
 
-def run_on_cluster(tasks: list[Task], orders: Orders, address: str) -> Iterator[Outcome]:
+def run_on_cluster(tasks: list[Task], batch: BatchOptions, address: str) -> Iterator[Outcome]:
     for name in ("distributed", "distributed.client", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # tracebacks of what is explained below
     try:
@@ -39,9 +39,7 @@ def run_on_cluster(tasks: list[Task], orders: Orders, address: str) -> Iterator[
 
         def send(count: int) -> None:
             for task in islice(waiting, count):
-                future = client.submit(
-                    _run_there, task, Path.cwd(), orders, __version__, pure=False
-                )
+                future = client.submit(_run_there, task, Path.cwd(), batch, __version__, pure=False)
                 sent[future] = task
                 finished.add(future)
 
@@ -61,14 +59,15 @@ def _outcome(future: Any, task: Task) -> Outcome:
     except KilledWorker:
         return died(task)
     except Exception as error:  # as when a worker cannot load srilrma
-        message = f"{task.name}: the cluster failed ({error!r}); check it, then run this again"
-        return Outcome(task, "failed", error=message)
+        return Outcome.crashed(
+            task, f"the cluster failed ({error!r}); check it, then run this again"
+        )
 
 
-def _run_there(task: Task, origin: Path, orders: Orders, version: str) -> Outcome:
+def _run_there(task: Task, origin: Path, batch: BatchOptions, version: str) -> Outcome:
     """A worker has its own working folder, and counts one core for each task."""
     if version != __version__:
         message = f"{task.name}: the worker has srilrma {__version__}; install {version} there"
         return Outcome(task, "failed", error=message)
     absolute = Task(tuple(origin / path for path in task.paths), origin / task.folder)
-    return run_one(absolute, dataclasses.replace(orders, threads=orders.threads or 1))
+    return run_one(absolute, dataclasses.replace(batch, threads=batch.threads or 1))

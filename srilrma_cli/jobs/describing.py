@@ -1,12 +1,14 @@
-"""Puts what a separation found into the words of `report.json`."""
+"""Puts what a separation found into the words of `report.json` and `cost.csv`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ..files.report import Report
-from ..methods.findings import Findings
+from ..engine.stages import Stages
+from ..files.report import CostRow, Report
 from ..options import Encoding
+from ..pipeline.findings import Findings
 
 
 def describe(found: Findings, encoding: Encoding) -> Report:
@@ -14,6 +16,7 @@ def describe(found: Findings, encoding: Encoding) -> Report:
         {
             "file": f"source_{n + 1}.{encoding.format}",
             "delays_samples": _numbers(found.delays[n]),
+            "channel_levels_db": _numbers(found.channel_levels_db[n], 1),
             "level_db": round(float(found.levels_db[n]), 2),
             "shadow_of": found.shadows.get(n + 1),
             "azimuth_deg": None,
@@ -41,6 +44,12 @@ def describe(found: Findings, encoding: Encoding) -> Report:
         "warnings": found.warnings,
         "delay_history": history,
     }
+
+
+def cost_rows(stages: Stages) -> Iterator[CostRow]:
+    for name, steps in stages.items():
+        for iteration, likelihood, penalty, weight, _ in steps:
+            yield CostRow(name, iteration, likelihood + penalty, likelihood, penalty, weight)
 
 
 def _numbers(values: Any, digits: int = 4) -> list[float | None]:

@@ -3,23 +3,23 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..dsp.priors import Setup
+from ..dsp.priors import PriorKnowledge
 from ..errors import FileError
 from ..files.inputs import Input
-from ..methods.layout import Layout, lay_out
 from ..options import Settings
+from ..prepare.selection import Selection, select_channels
 
 
 def open_input(
-    paths: tuple[Path, ...], settings: Settings, setup: Setup, cleanup: ExitStack
-) -> tuple[Input, Layout]:
+    paths: tuple[Path, ...], settings: Settings, knowledge: PriorKnowledge, cleanup: ExitStack
+) -> tuple[Input, Selection]:
     """Reads only headers, so anything past a limit is refused at once."""
     recording = Input(paths, cleanup)
-    order_matters = setup.array or setup.priors or settings.channels or settings.ref_channel
+    order_matters = knowledge.array or knowledge.priors or settings.channels or settings.ref_channel
     for file in recording.files:
         if order_matters and not file.order_known:
             raise FileError(
                 f"{file.name}: the order of {file.channels} channels in Ogg depends on the "
                 "encoder; decode it to WAV with the program that made it"
             )
-    return recording, lay_out(recording.channels, recording.rate, settings, setup)
+    return recording, select_channels(recording.channels, recording.rate, settings, knowledge)

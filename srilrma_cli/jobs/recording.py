@@ -9,7 +9,6 @@ from ..errors import InputError, SrilrmaError
 from ..files.folders import PLOT, claimed
 from ..files.inputs import Input
 from ..files.report import (
-    CostRow,
     Report,
     append_costs,
     read_report,
@@ -17,23 +16,23 @@ from ..files.report import (
     write_report,
 )
 from ..files.tracks import Tracks
-from ..methods.layout import Layout
-from ..methods.plan import examine, make_plan
-from ..methods.problem import Progress
-from ..methods.separation import Separator
+from ..pipeline.blocks import Progress
+from ..pipeline.rendering import Piece
+from ..pipeline.run import analyse, separate
+from ..prepare.selection import Selection
 from ..version import __version__
-from .describing import describe
+from .describing import cost_rows, describe
 from .opening import open_input
 from .resuming import digest_of, earlier_result, fingerprint_of
-from .task import Orders, Outcome, Task
+from .task import BatchOptions, Outcome, Task
 
 _MOST_FLAC_CHANNELS = 8
 
 
-def run_task(task: Task, orders: Orders, progress: Progress) -> Outcome:
+def run_task(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
     """Never raises for a fault of this input, so that the rest of a batch goes on."""
     try:
-        return _run(task, orders, progress)
+        return _run(task, batch, progress)
     except SrilrmaError as error:
         message = task.explain(error)
     except OSError as error:
@@ -44,26 +43,26 @@ def run_task(task: Task, orders: Orders, progress: Progress) -> Outcome:
     except MemoryError:
         message = f"{task.name}: out of memory; use fewer --jobs or --channels"
     except Exception as error:
-        message = f"{task.name}: srilrma itself failed ({error!r}); please report this"
+        return Outcome.crashed(task, f"srilrma itself failed ({error!r}); please report this")
     return Outcome(task, "failed", error=message)
 
 
-def _run(task: Task, orders: Orders, progress: Progress) -> Outcome:
+def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
     with ExitStack() as cleanup:
-        recording, layout = open_input(task.paths, orders.settings, orders.setup, cleanup)
+        recording, selection = open_input(task.paths, batch.settings, batch.knowledge, cleanup)
         digests = [sha256_of(file.path) for file in recording.files]
-        fingerprint = fingerprint_of(digests, orders)
+        fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
-        if report := earlier_result(task, orders, fingerprint):
-            if orders.plot and not (task.folder / PLOT).exists():
+        if report := earlier_result(task, batch, fingerprint):
+            if batch.plot and not (task.folder / PLOT).exists():
                 draft = claim.draft()
                 _plot(task.folder.name, task.folder, draft)
                 (draft / PLOT).rename(task.folder / PLOT)
             return Outcome(task, "skipped", report)
 
         draft = claim.draft()
-        with using_threads(orders.threads):
-            found = _separate(recording, layout, orders, draft, progress)
+        with using_threads(batch.threads):
+            found = _separate(recording, selection, batch, draft, progress)
         whole = digests[0] if len(digests) == 1 else digest_of(digests)
         facts = {key: getattr(recording, key) for key in ("rate", "channels", "frames")}
         report = {
@@ -74,36 +73,34 @@ def _run(task: Task, orders: Orders, progress: Progress) -> Outcome:
             "files": {path.name: sha256_of(path) for path in sorted(draft.iterdir())},
         }
         write_report(draft, report)
-        if orders.plot:
+        if batch.plot:
             _plot(task.folder.name, draft, draft)
         claim.publish()
         return Outcome(task, "done", read_report(task.folder))
 
 
 def _separate(
-    recording: Input, layout: Layout, orders: Orders, draft: Path, progress: Progress
+    recording: Input, selection: Selection, batch: BatchOptions, draft: Path, progress: Progress
 ) -> Report:
-    settings, encoding, started = orders.settings, orders.encoding, time.perf_counter()
-    if settings.images and encoding.format == "flac" and len(layout.selected) > _MOST_FLAC_CHANNELS:
+    settings, encoding, started = batch.settings, batch.encoding, time.perf_counter()
+    if (
+        settings.images
+        and encoding.format == "flac"
+        and len(selection.channels) > _MOST_FLAC_CHANNELS
+    ):
         raise InputError(f"FLAC holds {_MOST_FLAC_CHANNELS} channels at most; use --format wav")
     recording.prepare()
-    plan = make_plan(recording, layout, settings, *examine(recording, layout))
+    analysis = analyse(recording, selection, settings)
     checked = time.perf_counter()
-    separator = Separator(recording, plan, settings)
-    count, channels = separator.blocks.sources, separator.output_channels
+    count, channels = analysis.count.written, analysis.output_channels
     with ExitStack() as cleanup:
         tracks = Tracks(draft, count + 1, recording.rate, len(channels), recording.frames, cleanup)
-        for piece in separator.pieces(progress):
+
+        def write(piece: Piece) -> None:
             tracks.append([*piece.sources, piece.residual])
-            rows = (
-                CostRow(
-                    name, s.iteration, s.likelihood + s.penalty, s.likelihood, s.penalty, s.weight
-                )
-                for name, steps in piece.stages.items()
-                for s in steps
-            )
-            append_costs(draft, rows)
-        found = separator.findings()
+            append_costs(draft, cost_rows(piece.stages))
+
+        found = separate(analysis, write, progress)
         report = describe(found, encoding)
         names = {track: s["file"] for track, s in zip(found.order, report["sources"], strict=True)}
         if report["residual"]:
@@ -117,6 +114,6 @@ def _separate(
 
 
 def _plot(title: str, result: Path, destination: Path) -> None:
-    from .sheet import draw_sheet
+    from .plotting import draw_result
 
-    draw_sheet({title: result}, destination / PLOT)
+    draw_result({title: result}, destination / PLOT)

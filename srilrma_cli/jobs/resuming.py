@@ -9,29 +9,29 @@ from ..errors import InputError
 from ..files.folders import own_files, refuse_to_replace
 from ..files.report import COSTS, REPORT, Report, read_report, sha256_of
 from ..version import __version__
-from .task import Orders, Task
+from .task import BatchOptions, Task
 
 
 def digest_of(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
-def fingerprint_of(digests: list[str], orders: Orders) -> str:
+def fingerprint_of(digests: list[str], batch: BatchOptions) -> str:
     """All that the result depends on. Of prior files, that is the contents, not the names."""
-    settings = dataclasses.replace(orders.settings, steering=None, array=None)
+    settings = dataclasses.replace(batch.settings, steering=None, array=None)
     return digest_of(
-        [__version__, digests, vars(settings), vars(orders.encoding), orders.setup.digest()]
+        [__version__, digests, vars(settings), vars(batch.encoding), batch.knowledge.digest()]
     )
 
 
-def earlier_result(task: Task, orders: Orders, fingerprint: str) -> Report | None:
+def earlier_result(task: Task, batch: BatchOptions, fingerprint: str) -> Report | None:
     """The report of this very result if it is already there. Refuses to lose any other."""
     folder = task.folder
     if not folder.exists() or not any(folder.iterdir()):
         return None
     ours = own_files(folder)
     if not ours:
-        refuse_to_replace(folder, {REPORT, COSTS, f"source_1.{orders.encoding.format}"})
+        refuse_to_replace(folder, {REPORT, COSTS, f"source_1.{batch.encoding.format}"})
         why = "holds no result of srilrma's"
     elif (report := read_report(folder / REPORT))["fingerprint"] != fingerprint:
         why = "holds a result of another input, other settings or another version"
@@ -39,7 +39,7 @@ def earlier_result(task: Task, orders: Orders, fingerprint: str) -> Report | Non
         why = "holds a result with missing or changed files"
     else:
         return report
-    if not orders.overwrite:
+    if not batch.overwrite:
         raise InputError(f"{folder} {why}; give --overwrite, or choose another -o")
     return None
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from traceback import format_exc
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..errors import FileError, SrilrmaError
 from ..options import Encoding, Settings
 
 if TYPE_CHECKING:
-    from ..dsp.priors import Setup
+    from ..dsp.priors import PriorKnowledge
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,11 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Orders:
+class BatchOptions:
     """What a batch's tasks have in common."""
 
     settings: Settings
-    setup: "Setup"
+    knowledge: "PriorKnowledge"
     encoding: Encoding
     overwrite: bool
     plot: bool
@@ -43,3 +44,10 @@ class Outcome:
     status: Literal["done", "skipped", "failed"]
     report: dict[str, Any] | None = None
     error: str | None = None
+    traceback: str | None = None  # as text, since it may have to leave another process
+
+    @classmethod
+    def crashed(cls, task: Task, cause: str) -> Self:
+        """For the unexpected exception that is being handled."""
+        message = f"{task.name}: {cause} (--traceback shows where)"
+        return cls(task, "failed", error=message, traceback=format_exc())

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
+from numpy.random import Generator
 
 from ..dsp.steering import plane_waves, relative_delays
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
-from .alignment import align
-from .blending import masked
-from .directions import prior_steering
+from ..engine.stages import StageLog
+from ..sources.matching import with_earlier, with_priors
+from ..sources.ranking import rank_rows
 from .fastmnmf import fastmnmf_blend
-from .ordering import with_familiar, with_priors
-from .problem import MASK_WINDOW, Estimate, Problem
-from .transfer import guided_fit, imitating_demixing
+from .segment import Estimate, Segment
+from .steps.alignment import align
+from .steps.blending import MASK_WINDOW, blended, masked
+from .steps.refitting import guided_fit, imitating_demixing
+from .steps.starts import prior_steering, random_start, steered_start
 
 # Windows, as multiples of --window-ms. Short ones have the frames to sort the sources out; long
 # ones hold the room's echo. Each chain starts short, and hands its outputs to a long one.
@@ -25,32 +28,36 @@ SPARE_MICS = 3  # in one fit, beyond one a source
 SCHEDULE = Schedule(0.5)
 # Shares of --iterations.
 WARMUP, RESTART, SHORT, LONG, GUIDED = 0.1, 0.1, 0.25, 0.125, 0.025
+_SETTLING = 10  # iterations in which random factors learn the outputs that they inherit
 
 
-def auto(problem: Problem) -> Estimate:
-    if problem.sources > len(problem.signal):
-        return fastmnmf_blend(problem)
-    delays = find_delays(problem)
-    estimates = []
-    teams = microphone_teams(len(problem.signal), problem.sources)
+def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
+    if segment.sources > segment.mics:
+        return fastmnmf_blend(segment, rng, log)
+    share, delays = segment.settings.share, find_delays(segment, rng, log)
+    estimates, subsets = [], microphone_subsets(segment.mics, segment.sources)
     for number, (short, long) in enumerate(CHAINS, start=1):
-        mics = next(teams)
-        fit = steered(problem, f"short-{number}", SHORT, problem.mixture(short, mics), delays[mics])
-        estimates.append(problem.images(Fit(fit.mixture, fit.model, align(fit, delays[mics]))))
-        fit = lengthened(
-            problem, f"long-{number}", problem.mixture(long, mics), estimates[-1][:, 0]
-        )
-        estimates.append(problem.images(fit))
+        mics = next(subsets)
+        fit, penalty = steered(segment, segment.mixture_at(short, mics), rng, delays[mics])
+        log.run(f"short-{number}", fit, share(SHORT), penalty)
+        estimates.append(segment.images(Fit(fit.mixture, fit.model, align(fit, delays[mics]))))
+        fit = lengthened(segment, segment.mixture_at(long, mics), rng, estimates[-1][:, 0])
+        estimates.append(segment.images(log.run(f"long-{number}", fit, share(LONG))))
 
-    guide = masked(np.mean(estimates, axis=0)[:, 0], problem.stft(MASK_WINDOW))
+    mask_stft = segment.stft(MASK_WINDOW)
+    guide = masked(np.mean(estimates, axis=0)[:, 0], mask_stft)
     for number, window in enumerate(GUIDED_WINDOWS, start=1):
-        fit = guided_fit(problem.mixture(window, next(teams)), guide)
-        problem.run(f"guided-{number}", fit, problem.share(GUIDED))
-        estimates += 2 * [problem.images(fit)]  # each counts double
-    return Estimate(problem.blended(estimates), delays)
+        fit = guided_fit(segment.mixture_at(window, next(subsets)), guide)
+        log.run(f"guided-{number}", fit, share(GUIDED))
+        estimates += 2 * [segment.images(fit)]  # each counts double
+    if segment.settings.linear:
+        return Estimate.logged(np.mean(estimates, axis=0), delays, log)
+    return Estimate.logged(
+        blended(estimates, segment.signal[segment.outputs], mask_stft), delays, log
+    )
 
 
-def microphone_teams(mics: int, sources: int) -> Iterator[list[int]]:
+def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
     """The reference and an even spread of the others, different each time.
 
     One fit to many microphones has too many unknowns for its frames; a blend of fits does not.
@@ -60,32 +67,35 @@ def microphone_teams(mics: int, sources: int) -> Iterator[list[int]]:
         yield [0, *(1 + int((n + offset) * (mics - 1) / others) for n in range(others))]
 
 
-def find_delays(problem: Problem) -> np.ndarray:
-    """A first guess, from priors or plain ILRMA, put right by a fit that starts from it."""
-    steering = prior_steering(problem)
-    if steering is not None and steering.shape[2] == problem.sources:
-        delays = relative_delays(steering)
-    else:
-        census = problem.census(problem.share(WARMUP))
-        delays = with_familiar(
-            census.delays[:, : problem.sources], census.sources, problem.familiar
-        )
-        delays = with_priors(delays, steering)
-    problem.note_delays(delays)
-    delays = relative_delays(steered(problem, "restart", RESTART, problem.mixture(), delays).mixing)
-    problem.note_delays(delays)
+def find_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
+    """A first guess, put right by a fit that starts from it."""
+    delays = guess_delays(segment, rng, log)
+    log.note_delays(delays)
+    fit, penalty = steered(segment, segment.mixture, rng, delays)
+    log.run("restart", fit, segment.settings.share(RESTART), penalty)
+    delays = relative_delays(fit.mixing)
+    log.note_delays(delays)
     return delays
 
 
+def guess_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
+    """From the priors, and from plain ILRMA for the sources that have none."""
+    steering = prior_steering(segment)
+    if steering is not None and steering.shape[2] == segment.sources:
+        return relative_delays(steering)
+    rows = rank_rows(segment.mixture, rng, log, segment.settings.share(WARMUP))
+    delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
+    return with_priors(delays, steering)
+
+
 def steered(
-    problem: Problem, stage: str, share: float, mixture: Mixture, delays: np.ndarray
-) -> Fit:
+    segment: Segment, mixture: Mixture, rng: Generator, delays: np.ndarray
+) -> tuple[Fit, SteeringPenalty]:
     steering = plane_waves(delays, mixture.stft.omega)
-    fit = problem.steered_fit(mixture, steering)
-    return problem.run(stage, fit, problem.share(share), SteeringPenalty(steering, SCHEDULE))
+    return steered_start(segment, mixture, rng, steering), SteeringPenalty(steering, SCHEDULE)
 
 
-def lengthened(problem: Problem, stage: str, mixture: Mixture, sources: np.ndarray) -> Fit:
-    fit = problem.fresh_fit(mixture, imitating_demixing(mixture, sources))
-    fit.settle(10)
-    return problem.run(stage, fit, problem.share(LONG))
+def lengthened(segment: Segment, mixture: Mixture, rng: Generator, sources: np.ndarray) -> Fit:
+    fit = random_start(segment, mixture, rng, imitating_demixing(mixture, sources))
+    fit.settle(_SETTLING)
+    return fit

@@ -1,0 +1,1 @@
+"""The one place where the steps are put together: prepare, find, separate, render."""

@@ -1,0 +1,40 @@
+"""All that is decided about a recording before its first block is fitted."""
+
+from dataclasses import dataclass
+
+from ..options import Settings
+from ..prepare.plan import Plan
+from ..prepare.repaired import RepairedRecording
+from ..sources.counting import Count
+from ..sources.directions import Directions
+
+
+@dataclass(frozen=True)
+class Analysis:
+    recording: RepairedRecording
+    settings: Settings
+    count: Count
+    directions: Directions
+    edges: list[tuple[int, int]]  # of the blocks, in active time
+
+    @property
+    def plan(self) -> Plan:
+        return self.recording.plan
+
+    @property
+    def rate(self) -> int:
+        return self.recording.original.rate
+
+    @property
+    def output_mics(self) -> list[int]:
+        """Of the microphones in use, those at which the sources are wanted."""
+        return list(range(len(self.plan.rows) if self.settings.images else 1))
+
+    @property
+    def output_channels(self) -> list[int]:
+        """The input's channels that each output file has."""
+        return self.plan.selection.channels if self.settings.images else self.plan.channels[:1]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.plan.warnings, *self.directions.warnings]

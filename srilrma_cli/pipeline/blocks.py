@@ -1,0 +1,129 @@
+"""Cuts a recording into blocks, fits each, and puts its sources in their outputs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..dsp.resampling import resampled
+from ..engine.stages import StageLog, Stages
+from ..errors import InputError
+from ..methods import RECIPES
+from ..methods.segment import Segment
+from ..methods.steps.blending import MASK_WINDOW
+from ..options import Settings
+from ..sources.echoes import describe_sources
+from ..sources.matching import output_order
+from ..sources.source import Source
+from ..sources.tracking import Tracker, overlap_correlation
+from .analysis import Analysis
+from .treble import separate_treble
+
+Progress = Callable[[float], object]  # called with the share of the work just done
+
+# Seconds of sound. A block is long enough to fit and short enough to follow a talker who moves.
+_ONE_BLOCK, _STRIDE, _OVERLAP = 30, 20, 4
+
+
+@dataclass(frozen=True)
+class Block:
+    """Signals are levelled and at the recording's rate."""
+
+    first: int  # where it starts in active time
+    handover: int  # where the next block starts; from there on the two are cross-faded
+    signal: np.ndarray  # (mic, sample)
+    images: np.ndarray  # (source, output mic, sample)
+    sources: list[Source]
+    stages: Stages
+    delay_history: dict[int, np.ndarray]
+
+
+def block_edges(length: int, rate: int, settings: Settings, mics: int) -> list[tuple[int, int]]:
+    """Overlapping blocks (first, last) of active time."""
+    stretch = max(1, settings.hop_ms * max(mics, 8) / 1024)  # a long hop needs longer blocks
+    if length <= stretch * _ONE_BLOCK * rate:
+        return [(0, length)]
+    overlap = _OVERLAP * rate
+    count = int(np.ceil((length - overlap) / (stretch * _STRIDE * rate)))
+    starts = [n * (length - overlap) // count for n in range(count + 1)]
+    return [(starts[n], starts[n + 1] + overlap) for n in range(count)]
+
+
+def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> Iterator[Block]:
+    """Each block in turn, with its sources in the order of the outputs."""
+    waiting = [(*edge, True) for edge in reversed(analysis.edges)]
+    half_overlap, tail = _OVERLAP * analysis.rate // 2, None
+    while waiting:
+        first, last, whole = waiting.pop()
+        step = whole / len(analysis.edges) / analysis.settings.iterations
+        log = StageLog(partial(progress, step))
+        block = _fit_block(analysis, first, last, tracker.latest_delays(), log)
+        if whole and tracker.someone_moved(block.sources):
+            # Both of the mover's seats are in this block, and may have crowded someone out.
+            middle = (first + last) // 2
+            waiting += [(middle - half_overlap, last, False), (first, middle + half_overlap, False)]
+            continue
+        block = _in_output_order(block, tracker, tail, fold_echoes=len(analysis.edges) > 1)
+        block = replace(block, handover=waiting[-1][0] if waiting else last)
+        tail = block.images[:, 0, block.handover - first :]
+        yield block
+
+
+def _fit_block(
+    analysis: Analysis, first: int, last: int, earlier_delays: np.ndarray | None, log: StageLog
+) -> Block:
+    plan, settings, count = analysis.plan, analysis.settings, analysis.count
+    spans = tuple(plan.time_map.locate(first, last))
+    levelled = analysis.recording.levelled(spans)
+    signal = plan.repairs.aligned(levelled)
+    segment = Segment(
+        signal=analysis.recording.at_working_rate(signal),
+        rate=plan.working_rate,
+        settings=settings,
+        sources=count.fitted,
+        outputs=analysis.output_mics,
+        directions=analysis.directions,
+        earlier_delays=earlier_delays,
+    )
+    estimate = RECIPES[settings.method](segment, np.random.default_rng([settings.seed, first]), log)
+    images, delays = estimate.images, estimate.delays
+    kept = list(range(count.written))
+    if count.fitted > count.written:
+        kept = output_order(delays, analysis.directions.steering)[: count.written]
+    sources = describe_sources(
+        segment.signal, images[kept, 0], delays[:, kept], spans, segment.stft(MASK_WINDOW)
+    )
+
+    rate, working_rate = analysis.rate, plan.working_rate
+    if working_rate != rate:
+        images = resampled(images, working_rate, rate, signal.shape[1])
+        treble = signal - resampled(segment.signal, working_rate, rate, signal.shape[1])
+        full_delays = delays * rate / working_rate
+        images += separate_treble(
+            treble, images[:, 0], full_delays, segment.outputs, rate, working_rate / 2
+        )
+    if not np.isfinite(images).all():
+        raise InputError("the optimisation diverged; try another --seed or --method")
+    history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}
+    images = plan.repairs.unaligned(images[kept])
+    return Block(first, last, levelled, images, sources, estimate.stages, history)
+
+
+def _in_output_order(
+    block: Block, tracker: Tracker, tail: np.ndarray | None, fold_echoes: bool
+) -> Block:
+    overlap = None if tail is None else overlap_correlation(tail, block.images[:, 0])
+    order, real = tracker.assign(block.sources, overlap)
+    if fold_echoes:  # a silent talker's output must not carry another's echo
+        for source, is_real in zip(order, real, strict=True):
+            owner = block.sources[source].echo_of
+            if owner is not None and not is_real:
+                block.images[owner] += block.images[source]
+                block.images[source] = 0
+    return replace(
+        block,
+        images=block.images[order],
+        sources=[block.sources[source] for source in order],
+        delay_history={done: delays[:, order] for done, delays in block.delay_history.items()},
+    )

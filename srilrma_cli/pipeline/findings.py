@@ -1,0 +1,91 @@
+"""What a separation learns about the sources, besides their sound."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..options import Settings
+from ..sources.directions import source_azimuths
+from ..sources.source import Source, delays_of
+from .analysis import Analysis
+from .rendering import Energies
+
+_UNEXPLAINED = 1e-6  # −60 dB: any more than this deserves a residual
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Channels and sources count from 1. Delays are samples behind the reference channel."""
+
+    rate: int
+    settings: Settings
+    channels: list[int]
+    reference_channel: int
+    delays: np.ndarray  # (source, channel of the input); NaN where a channel is not used
+    channel_levels_db: np.ndarray  # (source, channel of the input), over the reference channel
+    azimuths: list[list[float]]  # for each source: none, one, or a line array's two mirror images
+    levels_db: np.ndarray
+    residual_db: float | None  # None when the sources explain the reference channel
+    shadows: dict[int, int]  # sources that only echo another, and that other
+    delay_history: dict[int, np.ndarray]  # by iteration, where the method moved them
+    sources_estimated: bool
+    warnings: list[str]
+    order: list[int]  # for each source, its index in the pieces
+
+
+def summarise(
+    analysis: Analysis, sources: list[Source], energies: Energies, history: dict[int, np.ndarray]
+) -> Findings:
+    """In the terms of the file as given. `history` has the first block's delays by iteration."""
+    plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
+    delays = delays_of(sources)
+    known = 0 if directions.steering is None else directions.steering.shape[2]
+    order = [*range(known), *(known + np.argsort(delays[:, known:].mean(axis=0))).tolist()]
+    sources = [sources[n] for n in order]
+
+    def by_channel(values: np.ndarray) -> np.ndarray:
+        spread = np.full((len(sources), recording.channels), np.nan)
+        spread[:, plan.channels] = values
+        return spread
+
+    def as_given(working: np.ndarray) -> np.ndarray:
+        relative = (working - working[0]).T[order] * recording.rate / plan.working_rate
+        return by_channel(relative + plan.repairs.lags)
+
+    def decibels(energy: np.ndarray) -> np.ndarray:
+        return 10 * np.log10(energy / recording.frames + 1e-99)
+
+    warnings, shadows = analysis.warnings, {}
+    for number, source in enumerate(sources, start=1):
+        if source.echo_of is not None:
+            shadows[number] = order.index(source.echo_of) + 1
+            warnings.append(
+                f"source {number} is only a shadow of source {shadows[number]}; "
+                "there may be fewer sources, so try a smaller --sources"
+            )
+        elif source.faint:
+            warnings.append(f"source {number} is faint, and may be only echo and noise")
+
+    seconds = delays[:, order] / plan.working_rate - directions.skew[:, None]
+    levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
+    reference = plan.channels[sources[0].reference] + 1
+    unexplained = np.any(energies.residual > _UNEXPLAINED * energies.recorded)
+    return Findings(
+        rate=recording.rate,
+        settings=dataclasses.replace(
+            analysis.settings, sources=len(sources), ref_channel=reference
+        ),
+        channels=sorted(channel + 1 for channel in plan.channels),
+        reference_channel=reference,
+        delays=as_given(delays),
+        channel_levels_db=by_channel(20 * np.log10(levels)),
+        azimuths=source_azimuths(directions.positions, seconds, analysis.settings),
+        levels_db=decibels(energies.sources[order]),
+        residual_db=float(decibels(energies.residual.mean())) if unexplained else None,
+        shadows=shadows,
+        delay_history={iteration: as_given(d) for iteration, d in history.items()},
+        sources_estimated=analysis.count.estimated,
+        warnings=warnings,
+        order=order,
+    )

@@ -1,0 +1,102 @@
+"""Joins the blocks, and the silences between them, into outputs at the input's level."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dsp.recording import stretches
+from ..dsp.stft import Stft
+from ..engine.mixture import Mixture
+from ..engine.stages import Stages
+from ..methods.steps.refitting import imitating_filters
+from .analysis import Analysis
+from .blocks import Block
+
+_IDLE_WINDOW_MS = 128  # room tone needs no long filters
+_IDLE_PIECE_SECONDS = 20  # bounds the memory that a long silence takes
+
+
+class Piece(NamedTuple):
+    """The next stretch of every output, at `Analysis.output_channels`."""
+
+    sources: np.ndarray  # (source, channel, sample)
+    residual: np.ndarray  # (channel, sample)
+    stages: Stages  # those run since the last piece
+
+
+class Energies(NamedTuple):
+    sources: np.ndarray  # (source,), at the reference
+    residual: np.ndarray  # (channel,)
+    recorded: np.ndarray  # (channel,)
+
+
+class Renderer:
+    """Takes the blocks in order, and hands `write` each piece as soon as it is final."""
+
+    def __init__(self, analysis: Analysis, write: Callable[[Piece], object]) -> None:
+        self._analysis, self._write = analysis, write
+        self._idle_stft = Stft.from_ms(analysis.rate, _IDLE_WINDOW_MS, _IDLE_WINDOW_MS / 4)
+        self._energies = Energies(
+            np.zeros(analysis.count.written), *np.zeros((2, len(analysis.output_channels)))
+        )
+        self._blocks = self._written = 0
+        self._tail: np.ndarray | None = None
+        self._idle_filters: np.ndarray | None = None
+
+    def add(self, block: Block) -> None:
+        self._block, self._idle_filters = block, None
+        self._blocks += 1
+        images, tail = block.images.copy(), self._tail
+        if tail is not None:
+            rise = np.sin(np.linspace(0, np.pi / 2, tail.shape[2], dtype=np.float32)) ** 2
+            images[..., : len(rise)] = tail + rise * (images[..., : len(rise)] - tail)
+        self._tail = images[..., block.handover - block.first :]
+
+        suffix = f"@{self._blocks}" if self._blocks > 1 else ""
+        stages = {name + suffix: steps for name, steps in block.stages.items()}
+        for start, stop in self._analysis.plan.time_map.locate(block.first, block.handover):
+            self._idle_until(start)
+            self._emit(images[..., : stop - start], stages)
+            images, stages = images[..., stop - start :], {}
+
+    def finish(self) -> Energies:
+        self._idle_until(self._analysis.recording.original.frames)
+        return self._energies
+
+    def _idle_until(self, end: int) -> None:
+        """Silence and room tone, through fixed filters that act as the nearby block's fit did."""
+        analysis, block = self._analysis, self._block
+        for span in stretches(self._written, end, _IDLE_PIECE_SECONDS * analysis.rate):
+            if self._idle_filters is None:
+                wanted = block.images.reshape(-1, block.images.shape[2])
+                mixture = Mixture(block.signal, self._idle_stft)
+                self._idle_filters = imitating_filters(mixture, wanted)[0]
+            signal = analysis.recording.levelled([span])
+            for start, stop in analysis.plan.time_map.broken:  # filters would only amplify the gap
+                signal[:, max(start - span[0], 0) : max(stop - span[0], 0)] = 0
+            outputs = Mixture(signal, self._idle_stft).filtered(self._idle_filters)
+            self._emit(outputs.reshape(*block.images.shape[:2], -1), {})
+
+    def _emit(self, images: np.ndarray, stages: Stages) -> None:
+        analysis, energies = self._analysis, self._energies
+        sources = analysis.plan.repairs.unlevelled(images)
+        energies.sources[:] += np.square(sources[:, 0], dtype=np.float64).sum(axis=1)
+        if analysis.settings.images:
+            sources = np.einsum("cm,nmt->nct", self._spread(), sources)
+        start, self._written = self._written, self._written + images.shape[2]
+        recorded = analysis.recording.original.read(start, self._written)[analysis.output_channels]
+        residual = (recorded - sources.sum(axis=0, dtype=np.float64)).astype(np.float32)
+        energies.residual[:] += np.square(residual, dtype=np.float64).sum(axis=1)
+        energies.recorded[:] += np.square(recorded).sum(axis=1)
+        self._write(Piece(sources, residual, stages))
+
+    def _spread(self) -> np.ndarray:
+        """(selected channel, mic in use): a copy hears as its original does; dead ones, nothing."""
+        plan = self._analysis.plan
+        spread = np.zeros((len(plan.selection.channels), len(plan.rows)), np.float32)
+        spread[plan.rows, range(len(plan.rows))] = 1
+        for row, fault in reversed(plan.faults.items()):
+            if fault.recipe is not None:
+                spread[row] = fault.recipe @ spread
+        return spread

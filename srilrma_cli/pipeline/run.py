@@ -1,0 +1,57 @@
+"""A recording from start to end: `analyse` decides all that blocks share, `separate` does them."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ..dsp.recording import Recording
+from ..dsp.stft import Stft
+from ..engine.mixture import Mixture
+from ..engine.stages import StageLog
+from ..options import Settings
+from ..prepare.plan import Checks, check_channels, make_plan
+from ..prepare.repaired import RepairedRecording
+from ..prepare.selection import Selection
+from ..sources.counting import count_sources
+from ..sources.directions import settle_directions
+from ..sources.ranking import RankedRows, rank_rows
+from ..sources.tracking import Tracker
+from .analysis import Analysis
+from .blocks import Progress, block_edges, tracked_blocks
+from .findings import Findings, summarise
+from .rendering import Piece, Renderer
+
+
+def analyse(
+    recording: Recording,
+    selection: Selection,
+    settings: Settings,
+    on_checked: Callable[[Checks], object] = lambda _: None,
+) -> Analysis:
+    """`on_checked` sees the channels' checks even if the recording is then refused."""
+    checks = check_channels(recording, selection, settings)
+    on_checked(checks)
+    plan = make_plan(recording, selection, settings, checks)
+    repaired = RepairedRecording(recording, plan)
+
+    @cache
+    def trial_fit() -> RankedRows:
+        mixture = Mixture(repaired.excerpt(), Stft.from_ms(plan.working_rate, *settings.analysis))
+        return rank_rows(mixture, np.random.default_rng([settings.seed, 0]), StageLog())
+
+    count = count_sources(settings, plan, trial_fit)
+    directions = settle_directions(settings, plan, trial_fit)
+    edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
+    return Analysis(repaired, settings, count, directions, edges)
+
+
+def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
+    """Hands `write` the outputs a piece at a time, in memory that does not grow with length."""
+    tracker = Tracker(analysis.count.written, analysis.directions.steering)
+    renderer = Renderer(analysis, write)
+    history = None
+    for block in tracked_blocks(analysis, tracker, progress):
+        history = block.delay_history if history is None else history
+        renderer.add(block)
+    return summarise(analysis, tracker.sources(), renderer.finish(), history or {})

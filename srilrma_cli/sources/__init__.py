@@ -1,0 +1,1 @@
+"""Finds the sources: how many there are, where each is, and when it sounds."""
