@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import equations as eq
 import numpy as np
 import pytest
@@ -7,10 +10,17 @@ from srilrma_cli.dsp.steering import null_beamformers, plane_waves
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.engine.delays import improved_delays
 from srilrma_cli.engine.fit import Fit
-from srilrma_cli.engine.kernels.sweep import ROWS, Pull
 from srilrma_cli.engine.loop import iterate
 from srilrma_cli.engine.mixture import Mixture
-from srilrma_cli.engine.models import FullRank, Given, LowRank, PerBin, Spherical, random_factors
+from srilrma_cli.engine.models import (
+    Enveloped,
+    FullRank,
+    Given,
+    LowRank,
+    PerBin,
+    Spherical,
+    random_factors,
+)
 from srilrma_cli.engine.penalties import (
     DelayPenalty,
     FilterPenalty,
@@ -78,7 +88,7 @@ def test_the_other_regularisers_match_the_equations(kind):
     fit, x, W, t, v = random_problem(3)
     A, mu = complex_normal(np.random.default_rng(4), len(x), 3, 3), eq.bin_weights(len(x), 0.7)
     penalty, target = kind(A, Schedule(0.7)), A[:, :, :1]
-    _, logged = fit.sweep(ROWS, Pull(penalty.probes, penalty.goals, 0.7))
+    _, logged = fit.sweep(penalty, 0.7)
     if kind is FilterPenalty:
         W = eq.update_rows(
             x, W, eq.variance(t, v), mu * np.eye(3), mu * eq.adjoint(null_beamformers(A))
@@ -137,12 +147,54 @@ def test_given_variances_and_spare_rows_match_the_equations():
     assert_close(fit.demixing, eq.update_rows(x, W, r))
 
 
+MODELS = {
+    "low-rank": LowRank,
+    "full-rank": lambda mixture, t, v: FullRank(mixture, t, v, np.eye(3) + 0.1),
+    "enveloped": lambda mixture, t, v: Enveloped(mixture, v[:, 0]),
+    "spherical": lambda mixture, t, v: Spherical(mixture, 3),
+    "per-bin": lambda mixture, t, v: PerBin(mixture, 3),
+    "given": lambda mixture, t, v: Given(mixture, eq.variance(t, v).transpose(1, 2, 0)),
+}
+
+
+def unpickled(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, unpickled])
+@pytest.mark.parametrize("model", MODELS)
+def test_a_copy_iterates_like_the_original_and_apart_from_it(model, duplicate):
+    start, _, W, t, v = random_problem(3)
+    fit = Fit(start.mixture, MODELS[model](start.mixture, t, v), W)
+    tau = np.random.default_rng(1).uniform(-2, 2, (3, 3))
+    penalty = DelayPenalty(tau, fit.mixture.stft.omega, Schedule(0.5, decays=False))
+
+    def outcome(fit, penalty):
+        return [tuple(step) for step in iterate(fit, 3, penalty)], fit.images(np.eye(3))
+
+    outcome(fit, penalty)
+    first, second = duplicate((fit, penalty)), duplicate((fit, penalty))
+    before = fit.demixing
+    copied = outcome(*first)
+    np.testing.assert_array_equal(fit.demixing, before)
+    np.testing.assert_equal(outcome(fit, penalty), copied)
+    fit.mixture.packed.floats[:] = 0  # a copy that still read the original would now differ
+    np.testing.assert_equal(outcome(*second), copied)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, unpickled])
+def test_copies_stay_aligned_for_vector_loads(duplicate):
+    mixture = random_problem(2)[0].mixture
+    copies = [duplicate(mixture) for _ in range(8)]
+    assert all(each.packed.floats.ctypes.data % 64 == 0 for each in copies)
+
+
 @pytest.mark.parametrize("weight", [0.0, 0.05, 3.0])
 def test_row_update_reaches_the_minimum_of_a_general_optimiser(weight):
     fit, x, _, t, v = random_problem(3)
     A = complex_normal(np.random.default_rng(2), len(x), 3, 3)
     penalty = SteeringPenalty(A, Schedule(weight))
-    fit.sweep(ROWS, Pull(penalty.probes, penalty.goals, weight))
+    fit.sweep(penalty, weight)
     D = eq.covariance(x, eq.variance(t, v)[:, 2])
     for i in (1, 16, 30):
         W = fit.demixing[i]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .fit import Fit
-from .kernels.sweep import ROWS, Pull
 from .penalties import Penalty
 
 
@@ -28,8 +27,7 @@ def iterate(fit: Fit, iterations: int, penalty: Penalty | None = None) -> Iterat
     """
     for iteration in range(iterations + 1):
         weight = penalty.schedule.at(iteration, iterations) if penalty else 0.0
-        pull = Pull(penalty.probes, penalty.goals, weight) if penalty else None
-        costs = fit.sweep(fit.model.steps | (ROWS if iteration else 0), pull)
+        costs = fit.sweep(penalty, weight, rows=iteration > 0)
         if penalty and penalty.delays is not None and iteration and weight:
             penalty.adapt(fit.demixing)
         yield Step(iteration, *costs, weight, penalty.delays if penalty else None)

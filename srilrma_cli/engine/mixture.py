@@ -4,6 +4,7 @@ import numpy as np
 
 from ..dsp.stft import Stft
 from ..dsp.threads import share
+from .kernels.factors import FRAME_STEP
 from .kernels.lanes import WIDTH
 from .kernels.packed import Packed, Plain
 from .kernels.rows import CHUNK
@@ -17,7 +18,7 @@ class Mixture:
         self.stft, self.bins = stft, stft.bins
         self.mics, self.samples = signal.shape
         self.frames = stft.frames(self.samples)
-        self.padded_frames = -(-self.frames // 8) * 8  # the kernels take up to eight frames a step
+        self.padded_frames = -(-self.frames // FRAME_STEP) * FRAME_STEP
         self.blocks = -(-self.bins // WIDTH)
         self.packed = Packed((self.blocks, self.mics, self.padded_frames), np.complex64)
         spectrogram = stft.analyse(signal)

@@ -7,6 +7,7 @@ import numpy as np
 from ..dsp.steering import null_beamformers, plane_waves
 from .delays import improved_delays
 from .kernels.packed import Packed
+from .kernels.sweep import Pull
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,13 @@ class Penalty:
     delays: np.ndarray | None = None
 
     def __init__(self, probes: np.ndarray, goals: np.ndarray, schedule: Schedule) -> None:
-        self.probes = Packed.of(_inner_bins(probes), np.complex128)
-        self.goals = Packed.of(_inner_bins(goals), np.complex128)
+        self._probes = Packed.of(_inner_bins(probes), np.complex128)
+        self._goals = Packed.of(_inner_bins(goals), np.complex128)
         self.schedule = schedule
+
+    def pull(self, weight: float) -> Pull:
+        """The penalty as the kernel sees it."""
+        return Pull(self._probes, self._goals, float(weight))
 
     def adapt(self, demixing: np.ndarray) -> None:
         """Lower the penalty by moving its own parameters, if it has any."""
@@ -70,7 +75,7 @@ class DelayPenalty(SteeringPenalty):
 
     def adapt(self, demixing: np.ndarray) -> None:
         self.delays = improved_delays(demixing, self.delays, _inner_bins(self.omega))
-        self.probes.put(_inner_bins(plane_waves(self.delays, self.omega)))
+        self._probes.put(_inner_bins(plane_waves(self.delays, self.omega)))
 
 
 def _inner_bins(values: np.ndarray) -> np.ndarray:

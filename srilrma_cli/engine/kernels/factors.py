@@ -10,15 +10,17 @@ from .compiling import step
 from .lanes import WIDTH, Lanes, exponent, log, mantissa, maximum, sqrt, zero_like
 from .packed import by_lane
 
-VARIANCE_FLOOR = 1e-12  # added to r, which keeps the updates monotone
-FACTOR_FLOOR = 1e-12  # no product of two factors is denormal
+VARIANCE_FLOOR = 1e-12  # keeps 1 / r finite; added to r, as clipping would let the cost rise
+FACTOR_FLOOR = 1e-12  # a factor can grow back from it, and no product of two is denormal
+FRAME_STEP = 8  # the most frames that a loop takes at once; arrays are padded to a multiple
+_MANTISSA_RUN = 64  # a product of this many mantissas, each below 2, cannot overflow float32
 
 
 @step
 def variances(t: Any, v: Any, r: Any) -> None:
     """r[j] = Σₖ t[k] v[k, j], floored."""
     lowest = zero_like(t[0]) + VARIANCE_FLOOR
-    for j in range(0, len(r), 8):
+    for j in range(0, len(r), FRAME_STEP):
         r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = lowest
         for k in range(len(t)):
             basis, gain = t[k], v[k]
@@ -35,9 +37,9 @@ def misfit(power: Any, precision: Any, frames: int) -> Lanes:
     """Σⱼ |y|² / r + log r. Mantissas are multiplied, so one logarithm serves all frames."""
     ratios = octaves = zero_like(power[0])
     product = octaves + 1.0
-    for start in range(0, frames, 64):
+    for start in range(0, frames, _MANTISSA_RUN):
         part = zero_like(ratios)
-        for j in range(start, min(start + 64, frames)):
+        for j in range(start, min(start + _MANTISSA_RUN, frames)):
             part += power[j] * precision[j] - 1.0  # near zero, where float32 sums lose least
             octaves += exponent(precision[j])
             product *= mantissa(precision[j])

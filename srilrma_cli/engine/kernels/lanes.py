@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+WIDTH = 16  # float32 values in a cache line, and in the widest vector registers
 _FUSE = ("contract",)  # multiply-adds may fuse, but nothing is reordered
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 

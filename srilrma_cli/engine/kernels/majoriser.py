@@ -6,8 +6,9 @@ from typing import Any
 from .compiling import kernel, step
 from .lanes import Lanes, floor, zero_like
 
-# Taylor coefficients of sin(x) / x in x², highest first; the error on [−π, π] is below 1e-11.
-_SINC = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+_SINC_TERMS = 11  # the error on [−π, π] is then below 1e-11
+# Taylor coefficients of sin(x) / x in x², highest first.
+_SINC = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(_SINC_TERMS)))
 
 
 @step

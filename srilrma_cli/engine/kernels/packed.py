@@ -34,6 +34,13 @@ class Packed:
         self.layout = (self.floats.ctypes.data, *shape)
         self._numba_type_ = PackedType(LanesType(8 * part.itemsize, planes), len(shape))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles are built anew: `layout` holds an address, which must be aligned."""
+        return type(self), (self.layout[1:], self.dtype), self.floats
+
+    def __setstate__(self, floats: np.ndarray) -> None:
+        self.floats[...] = floats
+
     @classmethod
     def of(cls, values: np.ndarray, dtype: Any, fill: Any = 0) -> Self:
         """Pack (bin, ...) as (block of bins, ...). Lanes past the last bin hold `fill`."""
@@ -70,6 +77,10 @@ class Plain:
         self.floats = np.ascontiguousarray(floats, dtype)
         self.layout = (self.floats.ctypes.data, *floats.shape)
         self._numba_type_ = PackedType(types.Float(self.floats.dtype.name), floats.ndim)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles are built anew, as `layout` holds an address."""
+        return type(self), (self.floats.copy(), self.floats.dtype)
 
 
 class PackedType(types.Type):

@@ -12,6 +12,7 @@ from .lanes import Lanes, abs2, conj, log, maximum, real, sqrt, zero_like
 
 CHUNK = 32  # frames whose separated signals stay in the first-level cache
 DIAGONAL_LIFT = 1e-6  # outweighs float32 rounding, so covariances stay positive definite
+_PHASE_NUDGE = 1e-100  # gives ∠0 = 0 without a branch; its square is still a normal float64
 
 
 @step
@@ -146,7 +147,7 @@ def update_rows(
         _solve_lower(D, u)
         _solve_lower(D, u_hat)
         h = real(inner(u, u, rows))
-        h_hat = inner(u_hat, u, rows) + 1e-100  # gives ∠0 = 0 without a branch
+        h_hat = inner(u_hat, u, rows) + _PHASE_NUDGE
         size = sqrt(abs2(h_hat))
         chi = h_hat * (2.0 / (size * (size + sqrt(size * size + 4.0 * h))))
         for a in range(rows):

@@ -10,6 +10,7 @@ from .packed import by_lane
 from .rows import CHUNK, demix
 
 _NEGLIGIBLE = 1e-12  # far below the model's noise; the squares of such values could be denormal
+_TILE = 8  # frames transposed together, so that reads and writes both stay in the cache
 
 
 @kernel
@@ -18,10 +19,10 @@ def pack(first: int, last: int, spectrogram: Any, scale: float, packed: Any) -> 
     channels, frames, floats = len(spectrogram), len(spectrogram[0]), len(spectrogram[0, 0])
     lanes = by_lane(packed)
     for m in range(channels):
-        for start in range(0, frames, 8):
+        for start in range(0, frames, _TILE):
             for block in range(first, last):
                 at = 2 * block * WIDTH
-                for j in range(start, min(start + 8, frames)):
+                for j in range(start, min(start + _TILE, frames)):
                     for i in range(min(WIDTH, (floats - at) // 2)):
                         re = spectrogram[m, j, at + 2 * i] * np.float32(scale)
                         im = spectrogram[m, j, at + 2 * i + 1] * np.float32(scale)

@@ -7,7 +7,7 @@ import numpy as np
 from .compiling import kernel, step
 from .factors import add_activation_sums, misfit, update_bases, variances
 from .lanes import WIDTH, abs2, real, sqrt, zero_like
-from .packed import Packed, by_lane
+from .packed import Packed, Plain, by_lane
 from .rows import CHUNK, demix, deviation, inner, update_rows, weighted_covariances
 
 # Sums over bins are kept apart for this many fixed groups of bins and added in order, so no
@@ -16,6 +16,12 @@ GROUPS = 8
 
 # What a sweep does besides measuring the cost, in this order.
 ROWS, BASES, ACTIVATIONS, LOADINGS = 1, 2, 4, 8
+
+# The kinds of variance. In all but FULL_RANK, source n is row n, and any spare rows have r = 1.
+LOW_RANK = 0  # r = Σₖ t v
+FULL_RANK = 1  # r = Σₙ g Σₖ t v
+GIVEN = 2  # r is read from an array
+PER_BIN = 3  # r = 2|y|
 
 
 class Spatial(NamedTuple):
@@ -28,12 +34,21 @@ class Spatial(NamedTuple):
 
 
 class Spectral(NamedTuple):
-    """Rows past the last source have unit variance. With no bases and nothing given, r = 2|y|."""
+    """A source model as the kernel sees it.
 
-    bases: Any  # (block, source, basis)
-    activations: Any  # plain (source, basis, padded frame)
-    loadings: Any  # plain (source, row); empty when each source is its own row
-    given: Any  # (block, source, frame): variances to use as they are; usually of no sources
+    The arrays that its kind does not read default to empty ones, as argument types may not vary.
+    """
+
+    kind: int
+    sources: int
+    bases: Any = Packed((0, 0, 0), np.float32)  # t (block, source, basis)
+    activations: Any = Plain(np.empty((0, 0, 0)))  # v (source, basis, padded frame)
+    loadings: Any = Plain(np.empty((0, 0)))  # g (source, row)
+    given: Any = Packed((0, 0, 0), np.float32)  # r (block, source, frame)
+
+    @property
+    def rank(self) -> int:
+        return self.activations.floats.shape[1]
 
 
 class Pull(NamedTuple):
@@ -106,45 +121,48 @@ def _measure_power(x: Any, W: Any, noise: float, frames: int, work: Workspace) -
 
 
 @step
-def _model_precision(t: Any, v: Any, g: Any, given: Any, frames: int, work: Workspace) -> None:
+def _model_precision(spectral: Spectral, block: int, frames: int, work: Workspace) -> None:
     """1 / r for each row."""
+    kind, sources, given = spectral.kind, spectral.sources, spectral.given[block]
+    t, v, g = spectral.bases[block], spectral.activations, spectral.loadings
     variance, precision = work.variance, work.precision
-    for n in range(len(t) if len(g) else 0):
-        variances(t[n], v[n], variance[n])
+    if kind == FULL_RANK:
+        for n in range(sources):
+            variances(t[n], v[n], variance[n])
     for m in range(len(work.power)):
-        if len(g):
+        if kind == FULL_RANK:
             for j in range(frames):
                 r = zero_like(variance[0, 0])
-                for n in range(len(t)):
+                for n in range(sources):
                     r += g[n, m] * variance[n, j]
                 precision[m, j] = 1.0 / r
-        elif m >= len(t):
+        elif m >= sources:
             for j in range(frames):
                 precision[m, j] = 1.0
-        elif len(given):
+        elif kind == GIVEN:
             for j in range(frames):
                 precision[m, j] = 1.0 / given[m, j]
-        elif len(t[m]):
+        elif kind == LOW_RANK:
             variances(t[m], v[m], precision[m])  # in place, to stay in the first-level cache
             for j in range(frames):
                 precision[m, j] = 1.0 / precision[m, j]
-        else:
+        elif kind == PER_BIN:
             for j in range(frames):
                 precision[m, j] = 0.5 / sqrt(work.power[m, j])
 
 
 @step
-def _slopes(n: int, g: Any, frames: int, work: Workspace) -> tuple[Any, Any]:
+def _slopes(spectral: Spectral, n: int, frames: int, work: Workspace) -> tuple[Any, Any]:
     """|y|² / r² and 1 / r, summed over the rows that source n loads."""
     power, precision, ups, downs = work.power, work.precision, work.slopes[0], work.slopes[1]
-    if len(g) == 0:
+    if spectral.kind != FULL_RANK:
         for j in range(frames):
             ups[j] = power[n, j] * precision[n, j] * precision[n, j]
         return ups, precision[n]
     for j in range(frames):
         up = down = zero_like(power[0, 0])
         for m in range(len(power)):
-            share = g[n, m] * precision[m, j]
+            share = spectral.loadings[n, m] * precision[m, j]
             up += power[m, j] * precision[m, j] * share
             down += share
         ups[j], downs[j] = up, down
@@ -185,7 +203,7 @@ def sweep(
 ) -> None:
     """Run `steps` on groups first to last − 1, summing into `totals`. The cost follows ROWS."""
     blocks, frames, noise = len(spatial.mixture), spatial.frames, spatial.noise
-    v, g = spectral.activations, spectral.loadings
+    sources, v = spectral.sources, spectral.activations
     for group in range(first, last):
         costs = totals.costs[group]
         if steps & ACTIVATIONS:
@@ -195,10 +213,9 @@ def sweep(
             probes, goals, live = pull.probes[block], pull.goals[block], spatial.live[block]
 
             _round_demixing(W, work.demixing)
-            given = spectral.given[block]
-            if len(t[0]) == 0 and len(given) == 0:
+            if spectral.kind == PER_BIN:  # its r depends on the present outputs
                 _measure_power(x, W, noise, frames, work)
-            _model_precision(t, v, g, given, frames, work)
+            _model_precision(spectral, block, frames, work)
             if steps & ROWS:
                 weighted_covariances(x, frames, work)
                 rise = update_rows(W, probes, goals, pull.weight, noise, frames, work)
@@ -213,13 +230,13 @@ def sweep(
                 costs[2] += live * deviation(W, probes, goals, work)
 
             if steps & BASES:
-                for n in range(len(t)):
-                    ups, downs = _slopes(n, g, frames, work)
+                for n in range(sources):
+                    ups, downs = _slopes(spectral, n, frames, work)
                     update_bases(t[n], v[n], ups, downs, frames)
-                _model_precision(t, v, g, given, frames, work)
+                _model_precision(spectral, block, frames, work)
             if steps & ACTIVATIONS:
-                for n in range(len(t)):
-                    ups, downs = _slopes(n, g, frames, work)
+                for n in range(sources):
+                    ups, downs = _slopes(spectral, n, frames, work)
                     sums, lanes = totals.activations[group, n], by_lane(spatial.live)[block]
                     add_activation_sums(t[n], lanes, ups, downs, work.turned, sums)
             if steps & LOADINGS:

@@ -1,0 +1,19 @@
+"""Source models: what each row's variance r is, and how it follows the separated signals."""
+
+from .factors import random_factors
+from .full_rank import FullRank
+from .given import Given
+from .laplace import PerBin, Spherical
+from .low_rank import Enveloped, LowRank
+from .protocol import SourceModel
+
+__all__ = [
+    "Enveloped",
+    "FullRank",
+    "Given",
+    "LowRank",
+    "PerBin",
+    "SourceModel",
+    "Spherical",
+    "random_factors",
+]

@@ -1,0 +1,60 @@
+"""Sources that are spread over all the rows, so that they may outnumber the microphones."""
+
+import numpy as np
+
+from ..kernels.factors import VARIANCE_FLOOR
+from ..kernels.packed import Plain
+from ..kernels.sweep import ACTIVATIONS, BASES, FULL_RANK
+from ..mixture import Mixture
+from .factors import Factors
+from .protocol import LoadingSums, SourceModel
+
+_LOADING_FLOOR = 1e-6  # a multiplicative step could never bring a loading back from zero
+
+
+class FullRank(SourceModel):
+    """FastMNMF2's model: each row's variance is Σₙ g[n, row] · (source n's low-rank variance)."""
+
+    steps = BASES | ACTIVATIONS
+
+    def __init__(
+        self, mixture: Mixture, bases: np.ndarray, activations: np.ndarray, loadings: np.ndarray
+    ) -> None:
+        self._factors = Factors(mixture, bases, activations)
+        self.spectral = self._factors.spectral(FULL_RANK)._replace(loadings=Plain(loadings.copy()))
+
+    @property
+    def bases(self) -> np.ndarray:
+        return self._factors.bases
+
+    @property
+    def activations(self) -> np.ndarray:
+        return self._factors.activations
+
+    @property
+    def loadings(self) -> np.ndarray:
+        return self.spectral.loadings.floats
+
+    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+        """The same multiplicative step for v and then g, whose sums must see the new v."""
+        self._factors.update_activations(sums)
+        g, slopes = self.loadings, loading_sums()
+        g *= np.sqrt(slopes[..., 0] / slopes[..., 1])
+        np.maximum(g, _LOADING_FLOOR, out=g)
+
+    def images(self, mixture: Mixture, demixing: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Share each row among the sources before projecting it back."""
+        rows, gains = mixture.spectra(demixing), gains.astype(np.complex64)
+        spectra = np.zeros((len(gains), self.sources, *rows.shape[1:]), np.complex64)
+        for row, spectrum in enumerate(rows):
+            shares = self._shares(row)
+            for heard, gain in zip(spectra, gains, strict=True):
+                heard += shares * (gain[:, row] * spectrum)
+        return np.stack([mixture.stft.synthesise(s, mixture.samples) for s in spectra], axis=1)
+
+    def _shares(self, row: int) -> np.ndarray:
+        """Each source's share (source, frame, bin) of a row's variance: its Wiener gain."""
+        variances = self.activations.swapaxes(1, 2) @ self.bases.transpose(1, 2, 0)
+        variances += VARIANCE_FLOOR
+        variances *= self.loadings[:, row, None, None]
+        return variances / variances.sum(axis=0)

@@ -1,0 +1,39 @@
+"""Gaussian sources whose variances are products of NMF factors."""
+
+import numpy as np
+
+from ..kernels.sweep import ACTIVATIONS, BASES, LOW_RANK
+from ..mixture import Mixture
+from .factors import Factors
+from .protocol import LoadingSums, SourceModel
+
+
+class LowRank(SourceModel):
+    """ILRMA's r = Σₖ t v, with t (bin, source, basis) and v (source, basis, frame)."""
+
+    steps = BASES | ACTIVATIONS
+
+    def __init__(self, mixture: Mixture, bases: np.ndarray, activations: np.ndarray) -> None:
+        self._factors = Factors(mixture, bases, activations)
+        self.spectral = self._factors.spectral(LOW_RANK)
+
+    @property
+    def bases(self) -> np.ndarray:
+        return self._factors.bases
+
+    @property
+    def activations(self) -> np.ndarray:
+        return self._factors.activations
+
+    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+        self._factors.update_activations(sums)
+
+
+class Enveloped(SourceModel):
+    """One basis a source, whose activations (source, frame) are known."""
+
+    steps = BASES
+
+    def __init__(self, mixture: Mixture, envelopes: np.ndarray) -> None:
+        flat = np.ones((mixture.bins, len(envelopes), 1))
+        self.spectral = Factors(mixture, flat, envelopes[:, None]).spectral(LOW_RANK)

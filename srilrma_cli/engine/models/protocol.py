@@ -1,0 +1,42 @@
+"""What a `Fit` asks of a source model."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from ..kernels.sweep import Spectral
+from ..mixture import Mixture
+
+# Makes another pass over the bins, and returns the two sums (source, row, 2) of the step for g.
+LoadingSums = Callable[[], np.ndarray]
+
+
+class SourceModel(Protocol):
+    """A model that lists this as its base gets the defaults: Gaussian sources, one to a row.
+
+    Keep no view of a kernel's array in an attribute: in a copy it would be a separate array.
+    """
+
+    spectral: Spectral  # the kind of variance, and the arrays from which the kernel computes it
+    steps: int  # which of BASES and ACTIVATIONS each sweep runs
+
+    @property
+    def sources(self) -> int:
+        return self.spectral.sources
+
+    def misfit(self, gaussian: float, sums: np.ndarray) -> float:
+        """The model's part of the cost, given Σ |y|² / r + log r.
+
+        With ACTIVATIONS, `sums` (2, source, basis, frame) are eq. (13)'s numerator and denominator.
+        """
+        return gaussian
+
+    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+        """Move the parameters that all bins share, after a sweep with ACTIVATIONS."""
+        return
+
+    def images(self, mixture: Mixture, demixing: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Signals (source, listener, sample), given the rows' gains (listener, bin, row)."""
+        filters = (gain[:, : self.sources, None] * demixing[:, : self.sources] for gain in gains)
+        return np.stack([mixture.filtered(these) for these in filters], axis=1)
