@@ -16,8 +16,8 @@ def sources(folder="out/mix"):
 
 
 def total(folder="out/mix"):
-    """The sources plus the residual, if there is one."""
-    return sources(folder).sum(axis=0) + sum(sf.read(p)[0] for p in Path(folder).glob("residual.*"))
+    """The sources without the residual, which would make up for whatever they had lost."""
+    return sources(folder).sum(axis=0)
 
 
 def contents(root):

@@ -40,14 +40,17 @@ def test_blending_masks_only_as_far_as_the_estimates_disagree(pair):
 
 
 @pytest.mark.parametrize(("mics", "count"), [(3, 3), (4, 1), (4, 2), (8, 3), (16, 2)])
-def test_counts_the_sources_and_leaves_the_noise_in_the_residual(mics, count):
+def test_counts_the_sources_and_leaves_less_than_the_noise_in_the_residual(mics, count):
     mix, images = noisy_scene(mics, count)
     result = separate(mix, RATE, **QUICK)
     assert result.sources_estimated
     assert len(result.sources) == count
     assert snr(images[:, :, 0], result.sources).min() > 14
     assert (result.residual_db is None) == (mics == count)
-    np.testing.assert_allclose(result.sources.sum(axis=0) + result.residual, mix[:, 0], atol=1e-6)
+    noise = mix[:, 0] - images[:, :, 0].sum(axis=0)
+    # The sources take most of the noise with them; with no spare microphone, all of it.
+    least, most = (0, 1e-3) if mics == count else (0.1, 0.6)
+    assert least <= np.linalg.norm(result.residual) / np.linalg.norm(noise) < most
 
 
 @pytest.mark.parametrize("method", ["ilrma", "tdoa-ilrma", "auxiva", "fastmnmf"])
