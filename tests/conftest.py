@@ -1,9 +1,14 @@
 import pytest
 import soundfile as sf
 from click.testing import CliRunner
+from hypothesis import settings
 from scenes import RATE, line_delays, scene
 
 from srilrma_cli.commands.main import main
+
+# The same examples on every run. No deadline, because the first call compiles the kernels.
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("quick")
 
 
 @pytest.fixture
