@@ -9,10 +9,11 @@ from quality import trial
 
 from srilrma_cli.engine.stages import StageLog
 from srilrma_cli.methods import auto
+from srilrma_cli.sources.ranking import rank_rows
 
 
 def unlengthened(segment, mixture, rng, sources):
-    delays = auto.guess_delays(segment, rng, StageLog())
+    delays = rank_rows(mixture, rng, StageLog()).delays[:, : segment.sources]
     return auto.steered(segment, mixture, rng, delays)[0]
 
 
