@@ -141,6 +141,11 @@ class Settings:
     def speed(self) -> float:
         return self.speed_of_sound or SPEED_OF_SOUND
 
+    @property
+    def masks(self) -> bool:
+        """Whether the method may mask, and so can find more sources than microphones."""
+        return self.method in ("auto", "fastmnmf") and not self.linear
+
     def share(self, fraction: float) -> int:
         """That part of --iterations."""
         return max(1, round(fraction * self.iterations))

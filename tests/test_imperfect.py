@@ -39,7 +39,7 @@ def baseline(request):
 SAME = {
     "inverted": (channels(LEFT, -RIGHT), "inverted", [1, 2]),
     "unequal gain": (channels(LEFT, 0.01 * RIGHT), "gain of -40 dB", [1, 2]),
-    "late": (channels(LEFT, late(RIGHT, 90)), "lag of", [1, 2]),
+    "late": (channels(LEFT, late(RIGHT, 90)), None, [1, 2]),
     "offset": (MIX + np.array([0.3, -0.1]), "DC offset", [1, 2]),
     "dead": (channels(0 * LEFT, LEFT, RIGHT), "channel 1 is silent", [2, 3]),
     "stuck": (channels(LEFT, 0 * LEFT + 0.1, RIGHT), "stuck at 0.1", [1, 3]),
@@ -73,7 +73,7 @@ def test_faulty_channels(baseline, fault):
     (options, clean), (samples, notice, used) = baseline, SAME[fault]
     result = separate(samples, RATE, **options)
     assert snr(IMAGES[:, :, 0], result.sources).min() > clean - 1.5
-    assert notice in result.warnings[0]
+    assert notice in result.warnings[0] if notice else not result.warnings
     assert (result.channels, result.reference_channel) == (used, used[0])
     expected = line_delays(2)[:, 1] + (90 if fault == "late" else 0)
     np.testing.assert_allclose(result.delays[:, used[1] - 1], expected, atol=0.1)

@@ -37,7 +37,7 @@ SCENES = {
     "two talkers": Scene(2 * [voice], around([45, 160], 1.5), line(2, 0.2), 0.3, 8, 18, 13.87),
     # The mask and the guided fits.
     "three talkers": Scene(3 * [voice], around([45, 85, 150], 1), line(3, 0.1), 0.4, 4, 32, 9.95),
-    # The teams of microphones.
+    # The subsets of microphones.
     "eight microphones": Scene(2 * [voice], around([40, 200], 1), ring(8, 0.05), 0.5, 5, 6, 16.78),
 }
 

@@ -26,8 +26,8 @@ def read_result(folder: Path, seconds: float | None = None) -> StoredResult:
     signals = []
     for entry in entries:
         samples, _ = read_audio(folder / entry["file"], seconds)
-        images = samples.shape[1] > 1
-        column = report["output"]["channels"].index(report["reference_channel"]) if images else 0
+        channel = entry.get("reference_channel", report["reference_channel"])
+        column = report["output"]["channels"].index(channel) if samples.shape[1] > 1 else 0
         signals.append(samples[:, column] / report["output"]["gain"])
         if len(signals[-1]) != len(signals[0]):
             raise FileError(f"{folder}: its files differ in length; separate the input again")

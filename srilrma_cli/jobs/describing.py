@@ -15,6 +15,7 @@ def describe(found: Findings, encoding: Encoding) -> Report:
     sources = [
         {
             "file": f"source_{n + 1}.{encoding.format}",
+            "reference_channel": found.reference_channels[n],
             "delays_samples": _numbers(found.delays[n]),
             "channel_levels_db": _numbers(found.channel_levels_db[n], 1),
             "level_db": round(float(found.levels_db[n]), 2),

@@ -88,7 +88,8 @@ def _comparable(path: Path, result: StoredResult) -> np.ndarray:
             f"{path}: its {count} channels match neither the input's nor those used; "
             f"give channel {channel}, the reference, as mono"
         )
-    signal = samples[:frames, layout.index(channel)]
+    own = {source.get("reference_channel", channel) for source in report["sources"]}
+    signal = samples[:frames, np.isin(layout, [channel, *own])].sum(axis=1)
     if not np.isfinite(signal).all() or not signal.any():
         raise InputError(f"{path}: it is silent or holds NaN, so nothing can be scored against it")
     return np.pad(signal, (0, frames - len(signal)))

@@ -10,7 +10,7 @@ from ..dsp.threads import using_threads
 from ..errors import InputError
 from ..options import Settings
 from ..pipeline.run import analyse
-from ..prepare.plan import Checks
+from ..prepare.checks import Checks
 from .opening import open_input
 from .task import Task
 

@@ -88,7 +88,7 @@ def _draw_delays(axes: Any, report: Report, stages: dict[str, list[CostRow]]) ->
             axes.plot(
                 [*iterations[-1:], end], last, ":o", markevery=[-1], color=f"C{n}", label=label
             )
-    axes.set_xlim(0, 1.05 * end)
+    axes.set_xlim(0, 1.05 * max(end, 1))
     axes.set(
         title="Delays, as fitted (lines) and as reported (dots)",
         xlabel="iteration",

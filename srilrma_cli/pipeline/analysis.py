@@ -26,13 +26,19 @@ class Analysis:
         return self.recording.original.rate
 
     @property
+    def references(self) -> list[int]:
+        """For each output, the microphone whose sound it has."""
+        count = self.count.written
+        return list(range(count)) if self.plan.isolated else [0] * count
+
+    @property
     def output_mics(self) -> list[int]:
         """Of the microphones in use, those at which the sources are wanted."""
         return list(range(len(self.plan.rows) if self.settings.images else 1))
 
     @property
     def output_channels(self) -> list[int]:
-        """The input's channels that each output file has."""
+        """The input's channels that each output file has, unless it has its own reference."""
         return self.plan.selection.channels if self.settings.images else self.plan.channels[:1]
 
     @property

@@ -12,6 +12,7 @@ from .analysis import Analysis
 from .rendering import Energies
 
 _UNEXPLAINED = 1e-6  # −60 dB: any more than this deserves a residual
+_UNHEARD = 1e-5  # −100 dB keeps levels finite
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Findings:
     settings: Settings
     channels: list[int]
     reference_channel: int
+    reference_channels: list[int]  # for each source, the channel whose sound it has
     delays: np.ndarray  # (source, channel of the input); NaN where a channel is not used
-    channel_levels_db: np.ndarray  # (source, channel of the input), over the reference channel
+    channel_levels_db: np.ndarray  # (source, channel of the input), over its reference
     azimuths: list[list[float]]  # for each source: none, one, or a line array's two mirror images
     levels_db: np.ndarray
     residual_db: float | None  # None when the sources explain the reference channel
@@ -41,7 +43,10 @@ def summarise(
     plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
     delays = delays_of(sources)
     known = 0 if directions.steering is None else directions.steering.shape[2]
-    order = [*range(known), *(known + np.argsort(delays[:, known:].mean(axis=0))).tolist()]
+    order = [
+        *range(known),
+        *(known + np.argsort(delays[:, known:].mean(axis=0), kind="stable")).tolist(),
+    ]
     sources = [sources[n] for n in order]
 
     def by_channel(values: np.ndarray) -> np.ndarray:
@@ -69,7 +74,9 @@ def summarise(
 
     seconds = delays[:, order] / plan.working_rate - directions.skew[:, None]
     levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
-    reference = plan.channels[sources[0].reference] + 1
+    references = [source.reference for source in sources]
+    levels = np.maximum(levels / levels[range(len(sources)), references][:, None], _UNHEARD)
+    reference = plan.channels[0] + 1
     unexplained = np.any(energies.residual > _UNEXPLAINED * energies.recorded)
     return Findings(
         rate=recording.rate,
@@ -78,9 +85,12 @@ def summarise(
         ),
         channels=sorted(channel + 1 for channel in plan.channels),
         reference_channel=reference,
+        reference_channels=[plan.channels[mic] + 1 for mic in references],
         delays=as_given(delays),
         channel_levels_db=by_channel(20 * np.log10(levels)),
-        azimuths=source_azimuths(directions.positions, seconds, analysis.settings),
+        azimuths=source_azimuths(
+            None if plan.isolated else directions.positions, seconds, analysis.settings
+        ),
         levels_db=decibels(energies.sources[order]),
         residual_db=float(decibels(energies.residual.mean())) if unexplained else None,
         shadows=shadows,

@@ -81,11 +81,16 @@ class Renderer:
     def _emit(self, images: np.ndarray, stages: Stages) -> None:
         analysis, energies = self._analysis, self._energies
         sources = analysis.plan.repairs.unlevelled(images)
-        energies.sources[:] += np.square(sources[:, 0], dtype=np.float64).sum(axis=1)
+        at_reference = sources[range(len(sources)), analysis.references]
+        energies.sources[:] += np.square(at_reference, dtype=np.float64).sum(axis=1)
+        start, self._written = self._written, self._written + images.shape[2]
+        recorded = analysis.recording.original.read(start, self._written)
         if analysis.settings.images:
             sources = np.einsum("cm,nmt->nct", self._spread(), sources)
-        start, self._written = self._written, self._written + images.shape[2]
-        recorded = analysis.recording.original.read(start, self._written)[analysis.output_channels]
+            recorded = recorded[analysis.output_channels]
+        else:
+            channels = [analysis.plan.channels[mic] for mic in set(analysis.references)]
+            sources, recorded = at_reference[:, None], recorded[channels].sum(axis=0, keepdims=True)
         residual = (recorded - sources.sum(axis=0, dtype=np.float64)).astype(np.float32)
         energies.residual[:] += np.square(residual, dtype=np.float64).sum(axis=1)
         energies.recorded[:] += np.square(recorded).sum(axis=1)

@@ -10,7 +10,8 @@ from ..dsp.stft import Stft
 from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
 from ..options import Settings
-from ..prepare.plan import Checks, check_channels, make_plan
+from ..prepare.checks import Checks, check_channels
+from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
 from ..prepare.selection import Selection
 from ..sources.counting import count_sources
@@ -20,6 +21,7 @@ from ..sources.tracking import Tracker
 from .analysis import Analysis
 from .blocks import Progress, block_edges, tracked_blocks
 from .findings import Findings, summarise
+from .isolated import copied_blocks, isolated_sources
 from .rendering import Piece, Renderer
 
 
@@ -32,8 +34,8 @@ def analyse(
     """`on_checked` sees the channels' checks even if the recording is then refused."""
     checks = check_channels(recording, selection, settings)
     on_checked(checks)
-    plan = make_plan(recording, selection, settings, checks)
-    repaired = RepairedRecording(recording, plan)
+    plan = make_plan(selection, settings, checks)
+    repaired = RepairedRecording(recording, checks.patched, plan)
 
     @cache
     def trial_fit() -> RankedRows:
@@ -48,9 +50,12 @@ def analyse(
 
 def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
     """Hands `write` the outputs a piece at a time, in memory that does not grow with length."""
-    tracker = Tracker(analysis.count.written, analysis.directions.steering)
     renderer = Renderer(analysis, write)
-    history = None
+    if analysis.plan.isolated:
+        for block in copied_blocks(analysis):
+            renderer.add(block)
+        return summarise(analysis, isolated_sources(analysis), renderer.finish(), {})
+    tracker, history = Tracker(analysis.count.written, analysis.directions.steering), None
     for block in tracked_blocks(analysis, tracker, progress):
         history = block.delay_history if history is None else history
         renderer.add(block)

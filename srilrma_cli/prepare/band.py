@@ -10,7 +10,13 @@ _LOWEST_TOP_HZ = 2000  # half the lowest rate that is accepted
 _CLIFF = 1e-3  # a fall this steep is a resampler's or a codec's, not a source's
 
 
-def occupied_hz(stats: Statistics, rate: int) -> float:
+def working_band(stats: Statistics, rate: int) -> tuple[int, int]:
+    """The rate at which methods work, and how many of the statistics' bins lie within it."""
+    top = _occupied_hz(stats, rate)
+    return round(2 * top), int(top / rate * stats.frame)
+
+
+def _occupied_hz(stats: Statistics, rate: int) -> float:
     """The top of the band that holds signal."""
     spectrum = stats.spectra.sum(axis=1)
     hertz = np.arange(len(spectrum)) * rate / stats.frame

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .processed import processed_channel
+from .relations import STEADY, coherence, related_groups, spread
 from .statistics import Statistics
 
 _INAUDIBLE = 1e-12  # power beside the loudest channel's
 _STRAY = 1e-4  # a channel this far below the others, and unrelated, is an open input
-_STEADY, _LIVELY = 0.3, 0.8  # spread of a channel's short-time power, over its mean
-_CHANCE = 6.0  # twice the 95th percentile of frames · coherence for unrelated channels
+# A channel may stand still in a quiet moment, or if its sound would be within a few steps of zero.
+_SOUNDING, _STEPS = 1e-3, 10
 # What is left of a channel once the others are subtracted. Real microphones leave far more in the
 # typical bin, even where bass makes them nearly equal in total.
 _COPY_IN_TOTAL, _COPY_IN_TYPICAL_BIN = 1e-6, 2e-3
@@ -37,32 +39,29 @@ def find_faults(stats: Statistics, numbers: list[int], step: float, bins: int) -
         faults[row] = Fault(f"is {kind} {', '.join(parts)}", recipe)
         live.remove(row)
 
-    alike = np.median(_coherence(stats, bins), axis=0) > 1 - _COPY_IN_TYPICAL_BIN
+    alike = np.median(coherence(stats, bins), axis=0) > 1 - _COPY_IN_TYPICAL_BIN
     for row in live[::-1]:
         for other in [other for other in live if other < row and alike[row, other]][:1]:
             cause = f"is a delayed or filtered copy of channel {numbers[other]}"
             faults[row] = Fault(cause, np.zeros(len(numbers)))
             live.remove(row)
-    return faults | _strangers(stats, live, bins)
+    faults |= _strangers(stats, live, bins)
+    if (chip := processed_channel(stats, [row for row in live if row not in faults])) is not None:
+        faults[chip] = Fault("is late and its level wanders, as an array's processed output does")
+    return faults
 
 
 def _strangers(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
-    """Channels that do not hear what the liveliest group of channels hears."""
-    power, spread = stats.power.mean(axis=1), {row: _spread(stats.treble[row]) for row in live}
-    lively = [row for row in live if spread[row] > _LIVELY]
-    hissing = {row for row in live if spread[row] < _STEADY}
-    related, groups = _related(stats, bins), []
-    waiting = set(live) - hissing if len(lively) > 1 else set(live)
-    while waiting:
-        group = [waiting.pop()]
-        for row in group:  # grows as it goes
-            group += [other for other in sorted(waiting) if related[row, other]]
-            waiting -= set(group)
-        groups.append(group)
+    """Channels that do not hear what the main group of channels hears."""
+    power = stats.power.mean(axis=1)
+    hissing = {row for row in live if spread(stats.treble[row]) < STEADY}
 
-    kept = max(
-        groups, key=lambda g: (len(g) > 1, bool(set(g) - hissing), power[g].max()), default=[]
-    )
+    def merit(group: list[int]) -> tuple[bool, bool, int, float]:
+        # Loudness is no guide, as crackle is loud; it reaches a second channel only faintly.
+        evenness = power[group].min() / power[group].max()
+        return len(group) > 1, bool(set(group) - hissing), len(group), evenness
+
+    kept = max(related_groups(stats, live, bins), key=merit, default=[])
     if len(kept) < 2:  # nothing is shared, so there is no majority to go by
         loudest = power[list(set(live) - hissing)].max(initial=0)
         kept = [row for row in live if row not in hissing and power[row] > _STRAY * loudest]
@@ -73,29 +72,11 @@ def _strangers(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault
     }
 
 
-def _spread(treble: np.ndarray) -> float:
-    sounding = treble[treble > 0]
-    return float(sounding.std() / sounding.mean()) if len(sounding) else 0.0
-
-
-def _related(stats: Statistics, bins: int) -> np.ndarray:
-    """Whether each pair is coherent, in most frames or else in the loud ones."""
-    counts = np.maximum(np.count_nonzero(stats.treble, axis=1), 1)
-    often = np.abs(stats.phase_cross[1:bins]) ** 2 / np.minimum(counts[:, None], counts)
-    loudly = np.percentile(_coherence(stats, bins), 95, axis=0) > 0.5
-    return loudly | (np.percentile(often, 95, axis=0) > _CHANCE)
-
-
-def _coherence(stats: Statistics, bins: int) -> np.ndarray:
-    size = np.sqrt(stats.spectra[1:bins]) + 1e-150
-    return np.abs(stats.cross[1:bins] / size[:, :, None] / size[:, None]) ** 2
-
-
 def dropouts(stats: Statistics, rows: list[int], step: float) -> np.ndarray:
     """(row, frame): where a channel stands still although the others have sound."""
     typical = stats.power[rows].mean(axis=1, keepdims=True)
     loudness = np.max(stats.power[rows] / typical, axis=0)
-    return stats.frozen[rows] & (loudness > 1e-3) & (loudness * typical > 100 * step**2)
+    return stats.frozen[rows] & (loudness > _SOUNDING) & (loudness * typical > (_STEPS * step) ** 2)
 
 
 def _dependent(

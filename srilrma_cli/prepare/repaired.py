@@ -15,12 +15,13 @@ _EXCERPT_SECONDS, _EXCERPT_PIECES = 30, 12  # one block's worth, in pieces that 
 @dataclass(frozen=True)
 class RepairedRecording:
     original: Recording
+    patched: Recording  # without its bursts
     plan: Plan
 
     def levelled(self, spans: Iterable[tuple[int, int]]) -> np.ndarray:
         """(mic, sample) over `spans`, end to end, without offsets or uneven gains."""
         channels, repairs = self.plan.channels, self.plan.repairs
-        return np.hstack([repairs.levelled(self.original.read(*s)[channels], s[0]) for s in spans])
+        return np.hstack([repairs.levelled(self.patched.read(*s)[channels], s[0]) for s in spans])
 
     def at_working_rate(self, signal: np.ndarray) -> np.ndarray:
         return resampled(signal, self.original.rate, self.plan.working_rate)

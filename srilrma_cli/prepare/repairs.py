@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.steering import signed_lag
+from .bangs import without_bangs
 from .statistics import Statistics
 
 _OFFSET, _DRIFT = 3e-3, 2e-2  # power over the signal's; rooms rumble, so drift is allowed more
@@ -22,6 +23,7 @@ class Repairs:
     offsets: np.ndarray  # (mic, frame), since an offset may drift
     gains: np.ndarray
     lags: np.ndarray  # whole samples
+    spaced: bool  # whether the microphones are apart, rather than at one point
 
     def levelled(self, recorded: np.ndarray, start: int) -> np.ndarray:
         """`recorded`, which begins at `start` and is overwritten, as the fit should see it."""
@@ -77,7 +79,8 @@ def find_repairs(
         offsets.var(axis=1) > _DRIFT * power,
     )
     offsets[~drifting] = (offsets.mean(axis=1) * steady)[~drifting, None]
-    gains = np.sqrt(power[0] / power)
+    usual = without_bangs(stats.power[rows]).mean(axis=1)
+    gains = np.sqrt(usual[0] / usual)
     gains[np.abs(20 * np.log10(gains)) < _GAIN_DB] = 1
 
     # The strongest sound's delay and sign, from GCC-PHAT against the reference.
@@ -88,6 +91,7 @@ def find_repairs(
     )
     gains[clear & (-correlation.min(axis=0) > 1.2 * correlation.max(axis=0))] *= -1
     lags = np.round(signed_lag(peak, length) / 4).astype(int)
+    spaced = bool(np.all(np.abs(signed_lag(peak, length))[clear][1:] > 1))  # quarter samples
     allowed = _SKEW_SECONDS * rate if reach is None else 1.2 * reach + rate / 8000
     lags[~clear | (np.abs(lags) <= allowed)] = 0
-    return Repairs(float(np.sqrt(power[0])), stats.frame, offsets, gains, lags)
+    return Repairs(float(np.sqrt(power[0])), stats.frame, offsets, gains, lags, spaced)

@@ -6,8 +6,11 @@ import numpy as np
 
 from ..dsp.recording import Recording, stretches
 from ..errors import InputError
+from .clipping import ClippingMeter
 
 _FRAME_SECONDS, _FRAMES_A_READ = 0.064, 64
+WINDOW_FRAMES = 16  # about a second
+_OCTAVES = 5  # from 250 Hz; narrower bands waver too much from frame to frame
 _LARGEST, _SMALLEST = 1e30, 1e-30  # float32 output holds this range with room to spare
 
 
@@ -25,6 +28,13 @@ class Statistics:
     frozen: np.ndarray  # (channel, frame): whether it holds one value for a good part of the frame
     cross: np.ndarray  # (bin, channel, channel): the mean of x xᴴ
     phase_cross: np.ndarray  # the same of unit phasors, summed rather than averaged
+    agreement: np.ndarray  # (window, channel, channel): frames · phase coherence, up to 4 kHz
+    octaves_db: np.ndarray  # (octave, channel, frame)
+    ticks_db: np.ndarray  # (power or treble, channel, tick); −∞ in digital silence
+
+    @property
+    def tick(self) -> int:
+        return self.frame // 8
 
     @property
     def spectra(self) -> np.ndarray:
@@ -34,9 +44,11 @@ class Statistics:
 def measure_channels(recording: Recording, channels: list[int]) -> Statistics:
     frame, count = 2 ** round(np.log2(_FRAME_SECONDS * recording.rate)), len(channels)
     frames, window = -(-recording.frames // frame), np.hanning(frame)
-    low, high, clipping = np.full(count, np.inf), np.full(count, -np.inf), _Clipping(count)
+    low, high, clipping = np.full(count, np.inf), np.full(count, -np.inf), ClippingMeter(count)
     means, power, treble = np.zeros((3, count, frames))
     frozen = np.zeros((count, frames), bool)
+    agreement, octaves, ticks = [], [], []
+    edges = [16 << octave for octave in range(_OCTAVES) if 16 << octave < frame // 2]
     cross, phase_cross = np.zeros((2, frame // 2 + 1, count, count), complex)
 
     for start, stop in stretches(0, recording.frames, _FRAMES_A_READ * frame):
@@ -44,7 +56,6 @@ def measure_channels(recording: Recording, channels: list[int]) -> Statistics:
         size = np.abs(samples)
         _refuse_non_numbers(size, channels, start, recording.rate)
         low, high = np.minimum(low, samples.min(axis=1)), np.maximum(high, samples.max(axis=1))
-        clipping.add(samples, size)
 
         padded = np.pad(samples, ((0, 0), (0, -(stop - start) % frame)), mode="reflect")
         pieces = padded.reshape(count, -1, frame)
@@ -57,40 +68,48 @@ def measure_channels(recording: Recording, channels: list[int]) -> Statistics:
 
         pieces = pieces - pieces[..., :1]  # exact for a constant, which the mean is not
         pieces -= pieces.mean(axis=2, keepdims=True)
+        clipping.add(samples, size, pieces)
         power[where] = np.mean(pieces**2, axis=2)
         treble[where] = np.mean(np.diff(pieces) ** 2, axis=2)
         spectra = np.ascontiguousarray(np.fft.rfft(pieces * window).transpose(2, 0, 1))
         cross += spectra @ spectra.conj().swapaxes(1, 2)
-        spectra /= np.abs(spectra) + 1e-300
-        phase_cross += spectra @ spectra.conj().swapaxes(1, 2)
+        size = np.abs(spectra)
+        octaves.append(_decibels(np.add.reduceat(size**2, edges, axis=0)))
+        ticks.append(_tick_levels(pieces.reshape(count, -1, frame // 8)))
+        spectra /= size + 1e-300
+        for first in range(0, pieces.shape[1], WINDOW_FRAMES):
+            phasors = spectra[..., first : first + WINDOW_FRAMES]
+            sums = phasors @ phasors.conj().swapaxes(1, 2)
+            phase_cross += sums
+            agreement.append(np.mean(np.abs(sums[4:256]) ** 2, axis=0) / phasors.shape[2])
 
     power[clipping.peak < _SMALLEST] = 0
     cross /= frames * np.sum(window**2)
-    clipped = clipping.share(recording.frames)
-    return Statistics(frame, low, high, clipped, means, power, treble, frozen, cross, phase_cross)
+    clipped = clipping.shares(recording.frames)
+    return Statistics(
+        frame=frame,
+        low=low,
+        high=high,
+        clipped=clipped,
+        means=means,
+        power=power,
+        treble=treble,
+        frozen=frozen,
+        cross=cross,
+        phase_cross=phase_cross,
+        agreement=np.array(agreement),
+        octaves_db=np.concatenate(octaves, axis=2),
+        ticks_db=np.concatenate(ticks, axis=2),
+    )
 
 
-class _Clipping:
-    """Counts flat tops, and the crowding near the peak that is left of them after resampling."""
+def _tick_levels(ticks: np.ndarray) -> np.ndarray:
+    return _decibels(np.stack([np.mean(s**2, axis=2) for s in (ticks, np.diff(ticks))]))
 
-    def __init__(self, channels: int) -> None:
-        self.peak, self.flat, self.swing, self.crowded = np.zeros((4, channels))
 
-    def add(self, samples: np.ndarray, size: np.ndarray) -> None:
-        peak = np.maximum(self.peak, size.max(axis=1))
-        level = (samples[:, 2:] == samples[:, 1:-1]) & (samples[:, 2:] == samples[:, :-2])
-        flat = np.sum(level & (size[:, 2:] >= 0.999 * peak[:, None]), axis=1)
-        self.peak, self.flat = peak, self.flat * (self.peak >= 0.999 * peak) + flat
-
-        centred = np.abs(samples - samples.mean(axis=1, keepdims=True))
-        swing = np.maximum(self.swing, centred.max(axis=1))
-        crowded = np.sum(centred > 0.65 * swing[:, None], axis=1)
-        self.swing, self.crowded = swing, self.crowded * (self.swing >= 0.8 * swing) + crowded
-
-    def share(self, samples: int) -> np.ndarray:
-        """Even steady noise spends only about 1% of its time so near its peak."""
-        crowded = self.crowded * (self.crowded > 0.03 * samples)
-        return np.where(self.flat > 0, self.flat, crowded) / samples
+def _decibels(power: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return (10 * np.log10(power)).astype(np.float32)
 
 
 def _refuse_non_numbers(size: np.ndarray, channels: list[int], start: int, rate: int) -> None:

@@ -22,6 +22,13 @@ def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], Ranked
         return 2 if mics == 2 else trial_fit().sources
 
     wanted = settings.sources
+    if plan.isolated:
+        if wanted not in (None, mics):
+            raise InputError(
+                f"its {mics} channels share no sound, so each is one source and they cannot give "
+                f"{wanted}; drop --sources, or line them up if separate recorders made them"
+            )
+        return Count(mics, mics, False)
     if wanted is None and settings.method == "auto" and priors < mics:
         found = max(priors, heard())
         return Count(found, found, True)
@@ -31,7 +38,7 @@ def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], Ranked
         raise InputError(
             f"there are {priors} priors for {wanted} sources; give one a source, or raise --sources"
         )
-    if wanted > mics and (settings.linear or settings.method not in ("auto", "fastmnmf")):
+    if wanted > mics and not settings.masks:
         culprit = "--linear" if settings.linear else f"--method {settings.method}"
         raise InputError(
             f"{culprit} cannot find {wanted} sources with {mics} usable channels; "

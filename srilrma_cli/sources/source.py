@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.spans import Span
+from ..dsp.steering import plane_waves
 from ..dsp.stft import Stft
-
-Span = tuple[int, int]  # (start, stop) in samples of the recording
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,8 @@ class Source:
     """Arrays have an entry for each microphone in use, as repaired."""
 
     delays: np.ndarray  # working samples behind the first microphone
-    levels: np.ndarray  # amplitude beside that at the first microphone
-    active: tuple[Span, ...]  # when it sounds
+    levels: np.ndarray  # amplitudes, to any one scale
+    active: tuple[Span, ...]  # when it sounds, in samples of the recording
     reference: int = 0  # the microphone whose sound its output has
     echo_of: int | None = None  # the louder source that this one only echoes
     faint: bool = False
@@ -30,21 +30,21 @@ def delays_of(sources: list[Source]) -> np.ndarray:
     return np.stack([source.delays for source in sources], axis=1)
 
 
-def measure_levels(signal: np.ndarray, separated: np.ndarray, stft: Stft) -> np.ndarray:
-    """(mic, source): the size of what each separated signal explains at each microphone."""
+def transfers(signal: np.ndarray, separated: np.ndarray, stft: Stft) -> np.ndarray:
+    """(bin, mic, source): what each separated signal explains at each microphone."""
     x, y = stft.analyse(signal), stft.analyse(separated)
     cross = x.transpose(2, 0, 1) @ y.conj().transpose(2, 1, 0)
-    power = (np.abs(y) ** 2).sum(axis=1).T[:, None].astype(float) + 1e-30
-    explained = np.sum(np.abs(cross.astype(complex)) ** 2 / power, axis=0) + 1e-30
-    return np.sqrt(explained / explained[0])
+    return cross / np.sqrt((np.abs(y) ** 2).sum(axis=1).T[:, None].astype(float) + 1e-30)
 
 
-def joined(spans: list[Span]) -> tuple[Span, ...]:
-    """In order, with those that touch or overlap made one."""
-    merged: list[Span] = []
-    for start, stop in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(stop, merged[-1][1])
-        else:
-            merged.append((start, stop))
-    return tuple(merged)
+def relative_levels(transfer: np.ndarray) -> np.ndarray:
+    """(mic, source)."""
+    levels = np.linalg.norm(transfer, axis=0) + 1e-15
+    return levels / levels[0]
+
+
+def directness(transfer: np.ndarray, delays: np.ndarray) -> np.ndarray:
+    """How nearly each source's phases are those of a plane wave: 1 if they are, 0 for echo."""
+    waves = plane_waves(delays, np.linspace(0, np.pi, len(transfer)))
+    phases = np.exp(1j * np.angle(transfer * transfer[:, :1].conj()))
+    return (phases * waves.conj()).real[:, 1:].mean(axis=(0, 1))

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..dsp.spans import Span, joined
 from ..dsp.steering import distances
 from .matching import best_matching, output_order
 from .ranking import SAME_PLACE
-from .source import Source, Span, delays_of, joined
+from .source import Source, delays_of
 
 _MEMORY = 20  # sightings an output; blocks in which it is silent do not age them
 _NEAR = 2 * SAME_PLACE  # two fits scatter twice as far as one

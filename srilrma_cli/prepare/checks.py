@@ -1,0 +1,79 @@
+"""Everything that is wrong with a recording's channels, and when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dsp.recording import Recording
+from ..dsp.spans import Span, runs
+from ..errors import InputError
+from ..options import Settings
+from .band import working_band
+from .bangs import bang_frames
+from .bursts import Burst, Patched, find_bursts
+from .faults import Fault, dropouts, find_faults
+from .relations import deaf_frames, related_groups
+from .selection import Selection
+from .statistics import Statistics, measure_channels
+
+_SHORTEST_SECONDS = 1 / 8  # two frames of the statistics
+_MOSTLY_OUT = 0.25  # of the time: past this, too few microphones do better than the loss
+
+
+@dataclass(frozen=True)
+class Outage:
+    """When a channel does not hear the room."""
+
+    frames: np.ndarray  # flags, for the frames of the statistics
+    cause: str  # completes "channel 2 ..."
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Rows are the selected channels."""
+
+    patched: Recording
+    stats: Statistics  # of the patched recording
+    bursts: list[Burst]
+    faults: dict[int, Fault]  # channels that are left out
+    outages: dict[int, Outage]  # of channels that cannot be done without
+    bangs: list[Span]  # in frames of the statistics
+    isolated: bool  # whether no two of the usable channels share any sound
+
+
+def check_channels(recording: Recording, selection: Selection, settings: Settings) -> Checks:
+    rate, channels = recording.rate, selection.channels
+    if (seconds := recording.frames / rate) < _SHORTEST_SECONDS:
+        raise InputError(f"it is too short ({seconds:.3f} s); give a few seconds of sound")
+    stats = measure_channels(recording, channels)
+    if bursts := find_bursts(stats, rate, recording.frames):
+        recording = Patched(recording, channels, bursts)
+        stats = measure_channels(recording, channels)
+    numbers = [channel + 1 for channel in channels]
+    bins = working_band(stats, rate)[1]
+    faults = find_faults(stats, numbers, recording.step, bins)
+
+    rows = [row for row in range(len(channels)) if row not in faults]
+    isolated = len(related_groups(stats, rows, bins)) == len(rows)
+    outages = {} if isolated else _outages(recording, stats, rows)
+    for row, outage in sorted(outages.items(), key=lambda item: -item[1].frames.sum()):
+        needed = max(2, settings.sources or 3)
+        if outage.frames.mean() > _MOSTLY_OUT and (settings.masks or not settings.sources):
+            needed = 2
+        if len(channels) - len(faults) > needed:
+            faults[row] = Fault(outages.pop(row).cause)
+    rows = [row for row in rows if row not in faults]
+    bangs = np.zeros(0, bool) if isolated else bang_frames(stats.power[rows])
+    return Checks(recording, stats, bursts, faults, outages, runs(bangs), isolated)
+
+
+def _outages(recording: Recording, stats: Statistics, rows: list[int]) -> dict[int, Outage]:
+    found, seconds = {}, stats.frame / recording.rate
+    for row, still, deaf in zip(
+        rows, dropouts(stats, rows, recording.step), deaf_frames(stats, rows), strict=True
+    ):
+        if (frames := still | deaf).any():
+            what = "turns to noise" if deaf.sum() > still.sum() else "drops out"
+            first, total = frames.argmax() * seconds, frames.sum() * seconds
+            found[row] = Outage(frames, f"{what} at {first:.1f} s (for {total:.1f} s in all)")
+    return found

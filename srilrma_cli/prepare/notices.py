@@ -1,0 +1,88 @@
+"""What a user is told about the channels. A harmless repair is made without a word."""
+
+import numpy as np
+
+from .bursts import Burst
+from .checks import Checks
+from .repairs import Repairs
+
+_WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
+_FARTHEST_SECONDS = 0.025  # eight metres of air: a smaller lag may be nothing but travel
+_ONE_SIGN = 0.9  # of the time: an offset keeps its sign, and rumble does not
+
+
+def refusal(checks: Checks, numbers: list[int]) -> str:
+    """Why fewer than two channels are left."""
+    faults, causes = checks.faults.values(), "; ".join(_causes(checks, numbers))
+    if len(faults) == len(numbers) and all("silent" in fault.cause for fault in faults):
+        return "it is silent throughout; check the recorder's input, or the export"
+    if any(fault.recipe is not None for fault in faults):
+        return (
+            "its channels are copies of one signal, as in mono saved or panned as stereo "
+            f"({causes}); give a recording from two or more separate microphones"
+        )
+    return f"{causes}; separation needs two live microphones, so check the wiring"
+
+
+def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: int) -> list[str]:
+    notices = [f"{cause}, so it is left out" for cause in _causes(checks, numbers)]
+    notices += [
+        f"channel {numbers[row]} {outage.cause}; that time is not separated, "
+        "and goes to the residual"
+        for row, outage in checks.outages.items()
+    ]
+    if bursts := [burst for burst in checks.bursts if set(burst.rows) & set(rows)]:
+        notices.append(_burst_notice(bursts, numbers, rows, rate))
+    if checks.bangs:
+        seconds = checks.stats.frame / rate
+        notices.append(
+            f"a bang at {checks.bangs[0][0] * seconds:.1f} s drowns the sources (for "
+            f"{sum(stop - start for start, stop in checks.bangs) * seconds:.1f} s in all); "
+            "that time is not separated, and goes to the residual"
+        )
+    if clipped := [row for row in rows if checks.stats.clipped[row]]:
+        notices.append(
+            f"clipping in channel {_listed(clipped, numbers)} will leak between the sources; "
+            "record with less gain"
+        )
+    return notices
+
+
+def repair_notices(repairs: Repairs, numbers: list[int], rate: int, array_known: bool) -> list[str]:
+    """`numbers` name the microphones in use. With a known array, any lag is beyond its reach."""
+    notices = []
+    steady = np.abs(np.sign(repairs.offsets).mean(axis=1)) > 2 * _ONE_SIGN - 1
+    if mics := np.flatnonzero(steady).tolist():
+        notices.append(
+            f"channel {_listed(mics, numbers)} has a DC offset of up to "
+            f"{np.abs(repairs.offsets[mics]).max():.2g}, which goes to the residual"
+        )
+    for number, gain, lag in zip(numbers, repairs.gains, repairs.lags / rate, strict=True):
+        decibels, found = -20 * np.log10(abs(gain)), []
+        if abs(decibels) > _WRONG_GAIN_DB:
+            found.append(f"a gain of {decibels:+.0f} dB")
+        if gain < 0 and repairs.spaced:  # a coincident figure-of-eight has a negative side
+            found.append("inverted polarity")
+        if abs(lag) > (0 if array_known else _FARTHEST_SECONDS):
+            found.append(f"a lag of {1000 * lag:+.1f} ms")
+        if found:
+            notices.append(f"channel {number} has {' and '.join(found)}, which the fit allows for")
+    return notices
+
+
+def _causes(checks: Checks, numbers: list[int]) -> list[str]:
+    return [f"channel {numbers[row]} {fault.cause}" for row, fault in sorted(checks.faults.items())]
+
+
+def _burst_notice(bursts: list[Burst], numbers: list[int], rows: list[int], rate: int) -> str:
+    damaged = [row for row in rows if any(row in burst.rows for burst in bursts)]
+    seconds = sum(stop - start for (start, stop), _ in bursts) / rate
+    return (
+        f"channel {_listed(damaged, numbers)} has bursts of noise that the others do not hear "
+        f"(first at {bursts[0].span[0] / rate:.1f} s, {seconds:.2f} s in all); those moments are "
+        "filled in from the others, so check its cable and mounting"
+    )
+
+
+def _listed(rows: list[int], numbers: list[int]) -> str:
+    return ", ".join(map(str, sorted(numbers[row] for row in rows)))
