@@ -46,6 +46,13 @@ def test_bursts_are_filled_in_from_the_other_channels(clean_db, damaged, length)
     np.testing.assert_allclose(result.residual, (samples - MIX)[:, 0], atol=0.2)
 
 
+def test_a_briefly_muted_channel_does_not_make_the_others_sound_a_burst():
+    samples = MIX[:, :2].copy()
+    muted = (TIME > 3) & (TIME < 3.5)
+    samples[muted, 1] = 1e-4 * NOISE[muted, 1]
+    assert not any("bursts" in text for text in separate(samples, RATE, **QUICK).warnings)
+
+
 @pytest.mark.parametrize("level", [3, 0.3, 1e-4])
 def test_a_reference_that_turns_to_noise_is_replaced(level):
     samples = MIX.copy()

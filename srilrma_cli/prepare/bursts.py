@@ -18,6 +18,7 @@ from .statistics import Statistics
 _TRACKING_DB = 9  # the level of one array microphone keeps within this range of another's
 _EXCESS_DB = 12  # over the top of that range: echo alone never parts them so far
 _EDGE_DB = 3  # a burst lasts for as long as it stands out at all
+_LOUDEST = 99  # percentile of a channel's levels; a burst below it does the fit no harm
 _TRAVEL_TICKS = 2  # a sound may reach the other microphone this much earlier or later
 _LONGEST_SECONDS = 1.0  # anything longer is a source beside that microphone
 _MOST_SHARE = 0.08  # of the time; the usual range is measured on the rest
@@ -65,9 +66,12 @@ def _standing_out(levels: np.ndarray, heard: np.ndarray, row: int) -> np.ndarray
             # Against the other's quiet moments, a higher noise floor would pass for a burst.
             usual = np.maximum(heard[other, live] + most, np.median(levels[row, live]))
             excess[live] = np.maximum(excess[live], levels[row, live] - usual)
-    flags = np.zeros(len(excess), bool)
-    for start, stop in runs(excess > _EDGE_DB):
-        flags[start:stop] = excess[start:stop].max() > _EXCESS_DB
+    flags, raised = np.zeros(len(excess), bool), excess > _EDGE_DB
+    # Ordinary sound stands out too while the other channel is muted, but it is no louder for it.
+    loudest = np.percentile(levels[row, ~raised], _LOUDEST, method="lower") if raised.any() else 0
+    for start, stop in runs(raised):
+        run = slice(start, stop)
+        flags[run] = excess[run].max() > _EXCESS_DB and levels[row, run].max() > loudest + _EDGE_DB
     return flags
 
 
