@@ -5,27 +5,19 @@ import os
 import struct
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile as sf
+from media import counting, saved
 from results import report, sources, total
 from scenes import RATE
 
-from srilrma_cli.files.audio import read_audio
+from srilrma_cli.files.inputs import STDIN, Input
 
 QUICK = ("-o", "out", "--method", "auxiva", "--iterations", 20, "--window-ms", 64)
-
-
-def saved(samples, container="WAV", subtype="PCM_16"):
-    sf.write("scratch", samples, RATE, subtype, format=container)
-    return Path("scratch").read_bytes()
-
-
-def counting(wav, length):
-    at = wav.index(b"data") + 4
-    return wav[:at] + struct.pack("<I", length) + wav[at + 4 :]
 
 
 @pytest.mark.parametrize(
@@ -108,25 +100,6 @@ def test_unreadable_inputs(cli, name, content, cause):
     assert not Path("out").exists()
 
 
-def test_a_file_that_libsndfile_stops_short_in_is_refused(cli, pair):
-    Path("chained.ogg").write_bytes(saved(pair[0], "OGG", None) + saved(pair[0] / 2, "OGG", None))
-    assert "ffmpeg -i chained.ogg" in cli("separate", "chained.ogg", *QUICK, code=1).stderr
-
-
-def test_ogg_channels_come_back_in_the_order_they_were_encoded(tmp_path, monkeypatch):
-    tones = 0.3 * np.sin(2 * np.pi * np.outer(np.arange(RATE) / RATE, 50 + 10 * np.arange(6)))
-
-    def pitches():
-        return list(np.abs(np.fft.rfft(read_audio(tmp_path / "a.ogg")[0], axis=0)).argmax(axis=0))
-
-    sf.write(tmp_path / "a.ogg", tones, RATE)
-    assert pitches() == [50, 60, 70, 80, 90, 100]
-    # ffmpeg stores WAV's L R C LFE Ls Rs as L C R Ls Rs LFE.
-    sf.write(tmp_path / "a.ogg", tones[:, [0, 2, 1, 4, 5, 3]], RATE)
-    monkeypatch.setattr("srilrma_cli.files.headers._start_of", lambda _: b"encoder=Lavc")
-    assert pitches() == [50, 60, 70, 80, 90, 100]
-
-
 def test_standard_input_and_merged_files_equal_the_file(cli, pair):
     Path("mix.wav").write_bytes(saved(pair[0]))
     for mic in (0, 1):
@@ -135,6 +108,26 @@ def test_standard_input_and_merged_files_equal_the_file(cli, pair):
     cli("separate", "take_Tr1.wav", "take_Tr2.wav", "--merge", *QUICK)
     np.testing.assert_array_equal(sources("out/stdin"), sources())
     np.testing.assert_array_equal(sources("out/take"), sources())
+
+
+def test_piped_input_has_no_name_for_a_killed_run_to_leave(tmp_path, monkeypatch, mix_file):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    with ExitStack() as cleanup:
+        monkeypatch.setattr("sys.stdin", cleanup.enter_context(mix_file.open()))
+        recording = Input((STDIN,), cleanup)
+        recording.prepare()
+        assert recording.frames == sf.info(mix_file).frames
+        assert list(scratch.iterdir()) == []
+
+
+def test_a_warning_about_merged_files_is_given_once_and_briefly(cli, pair):
+    for mic in (0, 1):
+        Path(f"Tr{mic + 1}.ogg").write_bytes(saved(pair[0][:, mic], "OGG", None))
+    messages = cli("separate", "Tr1.ogg", "Tr2.ogg", "--merge", *QUICK).stderr
+    (warning,) = (line for line in messages.splitlines() if "lossy" in line)
+    assert warning.startswith("warning: Tr1.ogg and 1 more: lossy")
 
 
 @pytest.mark.parametrize(("rate", "cut", "cause"), [(8000, 0, "8000 Hz"), (RATE, 5, "frames long")])

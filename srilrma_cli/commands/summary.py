@@ -64,7 +64,7 @@ class Summary:
                 lines.append(f"  every file has a gain of {gain:.4g} to suit its integer format")
             LOG.info("%s", "\n".join(lines))
         for warning in report["warnings"]:
-            LOG.warning("warning: %s: %s", name, warning)
+            LOG.warning("warning: %s: %s", outcome.task.brief_name, warning)
 
 
 def _facts(source: dict[str, Any]) -> str:

@@ -1,186 +1,181 @@
 """Reads audio files, whole or a stretch at a time."""
 
+import hashlib
 import os
-import shlex
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, suppress
+from io import FileIO
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import soundfile
 
 from ..errors import FileError
-from .headers import is_truncated, ogg_order, states_its_length, uncounted_audio
+from .failures import RAW_SUFFIXES, Unreadable, Unusable, conversion, explained
+from .headers import Extent, bytes_at, extent_of
+
+if TYPE_CHECKING:
+    from .decoding import Decoder
 
 _STEPS = {"PCM_U8": 2.0**-7, "PCM_S8": 2.0**-7, "PCM_16": 2.0**-15, "PCM_24": 2.0**-23}
 _PLAIN = {*_STEPS, "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
 _UNKNOWN_FRAMES = 2**62
-FFMPEG_SUFFIXES = {
-    *(".m4a", ".mp4", ".aac", ".mov", ".mkv", ".mka", ".webm", ".wma", ".wv", ".ape"),
-    *(".ac3", ".amr", ".3gp", ".avi"),
-}
-
-
-class _Stream(soundfile.SoundFile):
-    """Read front to back only: soundfile otherwise seeks after every read."""
-
-    def seekable(self) -> bool:
-        return False
+# Never shown to libsndfile: it takes some float W64 for integers, and its MP3 decoder prints.
+_FOR_PYAV = re.compile(rb"riff|OggS|ID3|\xff[\xe0-\xff]")
+_BIG_ENDIAN = ("AIFF", "AU", "CAF")  # unless the file says otherwise
 
 
 class AudioFile:
-    """One file as a `Recording`. `path` holds the bytes and `name` is what the user called it.
+    """One file as a `Recording`. `name` is what the user called it.
 
-    Opening reads only the header; `prepare` must come before `read`.
+    Opening reads only the header; `prepare` must come before `read` and `frames`. Plain samples
+    and FLAC are read in place. Anything else is unpacked into a temporary file first, because
+    compressed streams cannot be trusted to know their length or to seek exactly.
     """
 
-    def __init__(self, path: Path, name: str, cleanup: ExitStack) -> None:
-        self.path, self.name, self._cleanup = path, name, cleanup
+    def __init__(self, file: FileIO, name: str, cleanup: ExitStack) -> None:
+        """`file` is unbuffered, since the decoders share its position."""
+        self.name, self._file, self._cleanup = name, file, cleanup
         self.warnings: list[str] = []
-        with self._explained():
-            self._open_descriptor = self._descriptor()
-            self._sound = cleanup.enter_context(soundfile.SoundFile(self._open_descriptor))
-            self._order = ogg_order(self._sound, path)
-        sound = self._sound
-        self.rate, self.channels, self.frames = sound.samplerate, sound.channels, sound.frames
-        self.kind, self.step = f"{sound.format} {sound.subtype}", _STEPS.get(sound.subtype, 0.0)
+        self.frames, self.truncated = 0, False
+        self._decoder: Decoder | None = None
+        with explained(name):
+            self._order = self._read_header()
         self.order_known = self._order is not None
         if self._order == list(range(self.channels)):
             self._order = None
+        self.step = _STEPS.get(self._subtype, 0.0)
+
+    def sha256(self) -> str:
+        with explained(self.name):
+            self._file.seek(0)
+            return hashlib.file_digest(self._file, "sha256").hexdigest()
 
     def prepare(self) -> None:
-        sound = self._sound
-        with self._explained():
-            truncated, start = is_truncated(sound, self.path), uncounted_audio(self.path)
-            unread = 0
-            if start is not None:
-                self._read_past_header(start)
-            elif sound.subtype not in _PLAIN or sound.frames > _UNKNOWN_FRAMES:
-                unread = self._decode()
-                short = self._sound.frames + self.rate // 2 < sound.frames < _UNKNOWN_FRAMES
-                truncated |= short and states_its_length(sound, self.path)
-            elif sound.format in ("FLAC", "AU", "CAF") or sound.endian == "BIG":
-                self.read(max(sound.frames - 1, 0), sound.frames)
-                unread = self._bytes_after(self._open_descriptor)
+        with explained(self.name):
+            extent = extent_of(self._file)
+            self.truncated = extent.truncated
+            if extent.uncounted and self._subtype in _PLAIN and not self._compressed:
+                self._read_past_header(extent)
+            elif extent.uncounted and (extent.counted or self.kind.startswith("W64")):
+                raise Unusable("its header is shorter than its data; export it again")
+            elif self._decoder:
+                scratch = self._scratch()
+                self.truncated |= self._decoder.unpack(scratch)
+                self._open_raw(scratch, self._decoder.unpacked, "LITTLE")
+            else:
+                self._open_in_place()
         self.frames = self._sound.frames
-        if unread > max(4096, 0.03 * self.path.stat().st_size):
-            raise self._needs_ffmpeg(
-                f"its header is shorter than its data: libsndfile stops at {self._length()}, "
-                f"with {unread} bytes unread; convert it"
-            )
-        if truncated:
+        if self.truncated:
             self.warnings.append(
-                f"the file is truncated: its header promises more than the {self._length()} it "
-                "holds, so the end of the recording is missing; copy it again"
+                f"the file is truncated: it holds only {self._length()}, and the rest of the "
+                "recording is missing; copy it again"
             )
-        if sound.subtype not in _PLAIN and not sound.subtype.startswith(("ALAC", "DWVW", "DPCM")):
-            self.warnings.append(
-                f"lossy coding ({sound.subtype}) blurs the differences between microphones; "
-                "use the lossless original if there is one"
-            )
-        if self._order:
-            self.warnings.append("channels were put back from Ogg's surround order into WAV order")
+        if self._decoder:
+            self.warnings += self._decoder.warnings
+            if self._decoder.lossy:
+                self.warnings.append(
+                    f"lossy coding ({self._decoder.codec}) blurs the differences between "
+                    "microphones; use the lossless original if there is one"
+                )
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        with self._explained():
+        with explained(self.name):
             self._sound.seek(start)
             samples = self._sound.read(stop - start, always_2d=True).T
         if samples.shape[1] < stop - start:
             raise FileError(f"{self.name}: it is truncated, or changed while read; copy it again")
         return samples[self._order] if self._order else samples
 
-    def _length(self) -> str:
-        return f"{self._sound.frames / self.rate:.2f} s"
+    def _read_header(self) -> list[int] | None:
+        """Returns the order of the channels, if it is known."""
+        magic = bytes_at(self._file, 0, 4)
+        if not magic:
+            raise Unusable("the file is empty; record or copy it again")
+        if not _FOR_PYAV.match(magic):
+            with suppress(soundfile.LibsndfileError), _sound_of(self._file) as sound:
+                if sound.subtype in _PLAIN and sound.frames < _UNKNOWN_FRAMES:
+                    self.rate, self.channels = sound.samplerate, sound.channels
+                    self.kind, self._subtype = f"{sound.format} {sound.subtype}", sound.subtype
+                    usual = "BIG" if sound.format in _BIG_ENDIAN else "LITTLE"
+                    self._endian = usual if sound.endian == "FILE" else sound.endian
+                    self._compressed = sound.format == "FLAC"
+                    return list(range(self.channels))
 
-    def _descriptor(self) -> int:
-        """A descriptor, so that no suffix (.raw) or odd file name sways soundfile."""
-        with self.path.open("rb") as file:
-            if not file.read(1):
-                raise FileError(f"{self.name}: the file is empty; record or copy it again")
-        return os.open(self.path, os.O_RDONLY)
+        from .decoding import Decoder
+
+        self._decoder = decoder = Decoder(self._file, self.name)
+        headerless = decoder.container in ("mp3", "aac", "ac3", "dts", "amr")
+        if headerless and Path(self.name).suffix.lower() in RAW_SUFFIXES:
+            raise Unreadable  # raw samples can look like the frames of these
+        self.rate, self.channels = decoder.rate, decoder.channels
+        self.kind, self._subtype = f"{decoder.container} {decoder.codec}".upper(), decoder.subtype
+        self._endian, self._compressed = "LITTLE", not decoder.codec.endswith(("le", "u8"))
+        return decoder.order
+
+    def _length(self, share: float = 1) -> str:
+        return f"{share * self._sound.frames / self.rate:.2f} s"
 
     def _scratch(self) -> IO[bytes]:
         return self._cleanup.enter_context(tempfile.TemporaryFile())
 
+    def _open_in_place(self) -> None:
+        self._sound = sound = self._cleanup.enter_context(_sound_of(self._file))
+        if sound.format == "FLAC":  # only decoding its last frame shows where the samples end
+            self.read(max(sound.frames - 1, 0), sound.frames)
+            size = os.fstat(self._file.fileno()).st_size
+            if size - self._file.tell() > max(4096, 0.03 * size):
+                raise Unusable(
+                    f"its header is shorter than its data: it counts only {self._length()}; "
+                    f"convert it: {conversion(self.name)}"
+                )
+
     def _open_raw(self, scratch: IO[bytes], subtype: str, endian: str) -> None:
-        scratch.seek(0)
-        raw = soundfile.SoundFile(scratch, "r", self.rate, self.channels, subtype, endian, "RAW")
+        scratch.flush()
+        raw = _sound_of(scratch, self.rate, self.channels, subtype, endian, "RAW")
         self._sound = self._cleanup.enter_context(raw)
 
-    def _read_past_header(self, start: int) -> None:
+    def _read_past_header(self, extent: Extent) -> None:
         """A recorder that lost power, or a pipe, leaves a header that counts too little."""
-        sound, counted = self._sound, self._length()
-        if sound.subtype not in _PLAIN:
-            raise FileError(f"{self.name}: its header is shorter than its data; export it again")
         scratch = self._scratch()
-        with self.path.open("rb") as file:
-            file.seek(start)
-            shutil.copyfileobj(file, scratch)
-        big = sound.format == "AIFF" and sound.endian != "LITTLE"
-        self._open_raw(scratch, sound.subtype, "BIG" if big else "LITTLE")
-        if 0 < sound.frames < self._sound.frames:
+        self._file.seek(extent.start)
+        shutil.copyfileobj(self._file, scratch)
+        share = extent.counted / max(scratch.tell(), 1)
+        self._open_raw(scratch, self._subtype, self._endian)
+        if share > 0:
             self.warnings.append(
-                f"its header is stale, shorter than its data: it says {counted}, "
+                f"its header is stale, shorter than its data: it says {self._length(share)}, "
                 f"and all {self._length()} were read"
             )
 
-    def _decode(self) -> int:
-        """Compressed streams cannot be trusted to know their length or to seek exactly.
 
-        Returns the number of bytes that the decoder left unread.
-        """
-        scratch, descriptor = self._scratch(), self._descriptor()
-        with _Stream(descriptor) as stream:
-            while len(samples := stream.read(65536, "float32")):
-                scratch.write(samples.astype("<f4").tobytes())
-            unread = self._bytes_after(descriptor)
-        self._open_raw(scratch, "FLOAT", "LITTLE")
-        return unread
+def _sound_of(file: IO[bytes], *layout: Any) -> soundfile.SoundFile:
+    """By descriptor, so that no suffix (.raw) or odd file name sways soundfile."""
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return soundfile.SoundFile(os.dup(file.fileno()), "r", *layout)  # closed even on failure
 
-    def _bytes_after(self, descriptor: int) -> int:
-        return os.fstat(descriptor).st_size - os.lseek(descriptor, 0, os.SEEK_CUR)
 
-    def _needs_ffmpeg(self, cause: str) -> FileError:
-        source = shlex.quote("file:" + self.name if ":" in self.name else self.name)
-        return FileError(
-            f"{self.name}: {cause}: ffmpeg -i {source} -vn -c:a pcm_f32le converted.wav"
-        )
+def open_audio(path: Path, cleanup: ExitStack) -> AudioFile:
+    with explained(str(path)):
+        file = cleanup.enter_context(path.open("rb", buffering=0))
+    return AudioFile(file, str(path), cleanup)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except FileNotFoundError:
-            raise FileError(f"{self.name}: no such file; check the path") from None
-        except IsADirectoryError:
-            raise FileError(
-                f"{self.name}: no audio files could be found in this folder; check the path and "
-                "its permissions"
-            ) from None
-        except OSError as error:
-            raise FileError(
-                f"{self.name}: cannot be read ({error.strerror}); check its permissions, and the "
-                "space in the temporary folder"
-            ) from error
-        except soundfile.LibsndfileError as error:
-            if Path(self.name).suffix.lower() in FFMPEG_SUFFIXES:
-                cause = "libsndfile cannot read this format; convert it"
-            elif hasattr(self, "_sound"):
-                cause = "it is damaged or truncated; copy it again, or save what is left"
-            else:
-                cause = (
-                    "not audio, or in a format that libsndfile cannot read; if it plays, convert it"
-                )
-            raise self._needs_ffmpeg(cause) from error
+
+def is_audio(path: Path) -> bool:
+    with suppress(FileError), ExitStack() as cleanup:
+        return path.is_file() and bool(open_audio(path, cleanup))
+    return False
 
 
 def read_audio(path: Path, seconds: float | None = None) -> tuple[np.ndarray, int]:
     """Samples (frames, channels) and rate of a whole file, or of its first `seconds`."""
     with ExitStack() as cleanup:
-        file = AudioFile(path, str(path), cleanup)
+        file = open_audio(path, cleanup)
         file.prepare()
+        if file.truncated:
+            raise FileError(f"{path}: the file is truncated; copy or make it again")
         frames = file.frames if seconds is None else min(file.frames, int(seconds * file.rate))
         return file.read(0, frames).T, file.rate

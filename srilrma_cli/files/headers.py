@@ -1,103 +1,124 @@
-"""Notices when a file's header and its contents disagree, which libsndfile passes over silently."""
+"""Notices when a file's header and its contents disagree, which decoders pass over silently."""
 
+import io
+import os
 import re
 import struct
-from pathlib import Path
-from typing import BinaryIO
-
-import soundfile
+from typing import IO, NamedTuple
 
 # What programs that write to a pipe put for a length they cannot know.
 _UNKNOWN_LENGTHS = (
     range(0x7EFFFF00, 0x7F000100),
     range(0x7FFF0000, 0x80000100),
     range(0xFFFFFF00, 0x100000000),
+    range(2**62, 2**64),
 )
 _TAGS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"TAG", b"APETAGEX")  # appended, but not as chunks
 _LEAST_AUDIO, _MOST_PADDING = 512, 65536  # bytes after the last chunk: of anything, and of zeros
-_CONTAINER_SIZE = re.compile(
-    r"^\s*(RIFF|RIFX|riff|Riff size|FORM|data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.M
-)
-# For each count of channels, where Vorbis stores the channels of a WAV file.
-_VORBIS_ORDER = {
-    3: [0, 2, 1],
-    5: [0, 2, 1, 3, 4],
-    6: [0, 2, 1, 5, 3, 4],
-    7: [0, 2, 1, 6, 5, 3, 4],
-    8: [0, 2, 1, 7, 5, 6, 3, 4],
+_LONGEST_OGG_PAGE = 65307
+
+
+class Extent(NamedTuple):
+    """Where the samples start, and whether fewer or more follow than the header counts."""
+
+    start: int = 0
+    truncated: bool = False
+    uncounted: bool = False
+    counted: int = 0  # bytes
+
+
+class _Chunks(NamedTuple):
+    first: int
+    header: str  # a name and a length
+    alignment: int
+    overhead: int = 0  # how much of its header a chunk's length includes
+
+
+_LAYOUTS = {
+    b"RIFF": _Chunks(12, "<4sI", 2),
+    b"RF64": _Chunks(12, "<4sI", 2),
+    b"RIFX": _Chunks(12, ">4sI", 2),
+    b"FORM": _Chunks(12, ">4sI", 2),
+    b"riff": _Chunks(40, "<4s12xQ", 8, overhead=24),  # W64
+    b"caff": _Chunks(8, ">4sQ", 1),
 }
 
 
-def is_truncated(sound: soundfile.SoundFile, path: Path) -> bool:
-    if sound.format == "NIST":
-        promised = re.search(rb"sample_count -i (\d+)", _start_of(path))
-        return promised is not None and int(promised[1]) > sound.frames
-    return "lacks an end-of-stream" in sound.extra_info or any(
-        int(stated) > int(actual) + 8 and not any(int(stated) in r for r in _UNKNOWN_LENGTHS)
-        for _, stated, actual in _CONTAINER_SIZE.findall(sound.extra_info)
-    )
+def bytes_at(file: IO[bytes], position: int, count: int) -> bytes:
+    file.seek(position)
+    return file.read(count)
 
 
-def states_its_length(sound: soundfile.SoundFile, path: Path) -> bool:
-    """Without a Xing header, the length of an MP3 file is only libsndfile's guess."""
-    return sound.format != "MP3" or re.search(rb"Xing|Info", _start_of(path)) is not None
+def extent_of(file: IO[bytes]) -> Extent:
+    size, head = file.seek(0, os.SEEK_END), bytes_at(file, 0, 1024)
+    if head.startswith(b"OggS"):
+        return Extent(truncated=not _ogg_is_closed(file, size))
+    if head.startswith(b"NIST") and b"embedded" not in head:  # that is, not compressed
+        fields = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -\w+ (\d+)", head)
+        if len(fields) == 3:
+            count, channels, width = map(int, fields)
+            return Extent(truncated=len(head) + count * channels * width > size)
+    if head.startswith(b".snd") and len(head) >= 12:
+        start, length = struct.unpack(">4xII", head[:12])
+        return _judge(file, size, start, length, start + length)
+    return _walk(file, size, _LAYOUTS[head[:4]]) if head[:4] in _LAYOUTS else Extent()
 
 
-def uncounted_audio(path: Path) -> int | None:
-    """Where the samples start, if more follow than the header of a WAV or AIFF file counts."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        magic = file.read(12)[:4]
-        if magic not in (b"RIFF", b"RF64", b"FORM"):
-            return None
-        layout, start, long_length = ">4sI" if magic == b"FORM" else "<4sI", None, None
-        while chunk := _next_chunk(file, layout):
-            name, length = chunk
-            at = file.tell()
-            if name == b"ds64":
-                long_length = int.from_bytes(file.read(16)[8:], "little")
-            if name in (b"data", b"SSND"):
-                start, length = (
-                    at + 8 * (name == b"SSND"),
-                    length if long_length is None else long_length,
-                )
-            elif start is not None and at + length > size + 1:  # samples that only look like a name
-                return start
-            file.seek(at + length)
-            if length % 2 and file.read(1) != b"\0":  # not every writer pads odd chunks
-                file.seek(at + length)
-        left = size - file.tell()
-        rest = file.read(_MOST_PADDING)
-        tagged = rest.startswith(_TAGS)
-        padded = left < _MOST_PADDING and not any(rest)
-        return start if left > _LEAST_AUDIO and not tagged and not padded else None
+def closed_w64_start(file: IO[bytes]) -> IO[bytes] | None:
+    """The start of a piped or unclosed W64 file, with lengths that FFmpeg will accept."""
+    if bytes_at(file, 0, 4) != b"riff" or not (extent := extent_of(file)).uncounted:
+        return None
+    start = bytearray(bytes_at(file, 0, extent.start + _LEAST_AUDIO))
+    if start.startswith(b"riff", extent.start):  # sox pipes further headers among the samples
+        return None
+    struct.pack_into("<Q", start, 16, len(start))
+    struct.pack_into("<Q", start, extent.start - 8, 24 + _LEAST_AUDIO)
+    return io.BytesIO(start)
 
 
-def _next_chunk(file: BinaryIO, layout: str) -> tuple[bytes, int] | None:
-    header = file.read(8)
-    if len(header) == 8 and re.fullmatch(rb"[\w ]{4}", header[:4]) and not header.startswith(_TAGS):
-        name, length = struct.unpack(layout, header)
-        return name, length
-    file.seek(-len(header), 1)
-    return None
+def _walk(file: IO[bytes], size: int, layout: _Chunks) -> Extent:
+    at, width, long_length, audio = layout.first, struct.calcsize(layout.header), 0, None
+    while at + width <= size:
+        header = bytes_at(file, at, width)
+        name, length = struct.unpack(layout.header, header)
+        body, length = at + width, max(length - layout.overhead, 0)
+        if audio:
+            named = re.fullmatch(rb"[ -~]{4}", name) or layout.overhead  # W64's names are GUIDs
+            empty = layout.overhead and not length
+            if not named or empty or header.startswith(_TAGS) or body + length > size + 1:
+                break
+        elif name == b"ds64":
+            long_length = int.from_bytes(file.read(16)[8:], "little")
+        elif name in (b"data", b"SSND"):
+            length = long_length or length
+            skipped = 4 * (layout is _LAYOUTS[b"caff"])  # a count of edits
+            if name == b"SSND":
+                skipped = 8 + int.from_bytes(file.read(4), "big")
+            audio = body + skipped, length - skipped
+        at, padding = body + length, -length % layout.alignment
+        if at < size and not any(bytes_at(file, at, padding)):  # not every writer pads
+            at += padding
+    if audio:
+        return _judge(file, size, *audio, at)
+    return Extent(truncated=size + 1 < at < _UNKNOWN_LENGTHS[0].start)  # AVI has no data chunk
 
 
-def ogg_order(sound: soundfile.SoundFile, path: Path) -> list[int] | None:
-    """The columns that restore the order in which the encoder got the channels; None if unknown.
-
-    Some encoders move them into Vorbis's surround order, and libsndfile does not undo that.
-    """
-    as_stored = list(range(sound.channels))
-    if sound.format != "OGG" or sound.channels not in _VORBIS_ORDER:
-        return as_stored
-    start = _start_of(path)
-    if re.search(rb"ENCODER=libsndfile|Processed by SoX|OpusHead.{10}\xff", start, re.S):
-        return as_stored
-    disputed = sound.subtype == "OPUS" and sound.channels in (5, 7)
-    known = re.search(rb"(?i)encoder=(Lavc|opusenc)", start) and not disputed
-    return _VORBIS_ORDER[sound.channels] if known else None
+def _judge(file: IO[bytes], size: int, start: int, length: int, end: int) -> Extent:
+    """`end` is that of the last chunk."""
+    unknown = any(length in lengths for lengths in _UNKNOWN_LENGTHS)
+    if start + length > size:
+        return Extent(start, truncated=not unknown, uncounted=unknown)
+    left, rest = size - end, bytes_at(file, end, _MOST_PADDING)
+    padded = left < _MOST_PADDING and not any(rest)
+    uncounted = left > _LEAST_AUDIO and not rest.startswith(_TAGS) and not padded
+    return Extent(start, uncounted=uncounted, counted=0 if unknown else length)
 
 
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(8192)
+def _ogg_is_closed(file: IO[bytes], size: int) -> bool:
+    """Whether the last page is complete, and marked as the last."""
+    tail = bytes_at(file, max(size - _LONGEST_OGG_PAGE, 0), _LONGEST_OGG_PAGE)
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) < 27:
+        return False
+    body = 27 + page[26]
+    return bool(page[5] & 4) and body + sum(page[27:body]) <= len(page)

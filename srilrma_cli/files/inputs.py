@@ -1,5 +1,6 @@
 """One input: a file, standard input, or several files that are the channels of one recording."""
 
+import io
 import shutil
 import sys
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import FileError
-from .audio import AudioFile
+from .audio import AudioFile, open_audio
 
 STDIN = Path("-")
 
@@ -18,7 +19,7 @@ class Input:
     """A `Recording` once prepared. `cleanup` closes its files."""
 
     def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack) -> None:
-        self.files = [AudioFile(_on_disk(path, cleanup), str(path), cleanup) for path in paths]
+        self.files = [_open(path, cleanup) for path in paths]
         self.rate, self.frames = self.files[0].rate, self.files[0].frames
         self.channels = sum(file.channels for file in self.files)
         self.step = max(file.step for file in self.files)
@@ -32,8 +33,10 @@ class Input:
 
     @property
     def warnings(self) -> list[str]:
-        named = len(self.files) > 1
-        return [f"{f.name}: {text}" if named else text for f in self.files for text in f.warnings]
+        """Each names its file, unless it is true of them all."""
+        shared = [t for t in self.files[0].warnings if all(t in f.warnings for f in self.files)]
+        own = [f"{f.name}: {text}" for f in self.files for text in f.warnings if text not in shared]
+        return shared + own
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.vstack([file.read(start, stop) for file in self.files])
@@ -54,16 +57,19 @@ def is_pipe(path: Path) -> bool:
     return False
 
 
-def _on_disk(path: Path, cleanup: ExitStack) -> Path:
-    """A recording is read twice, so what comes through a pipe is kept in a temporary file."""
+def _open(path: Path, cleanup: ExitStack) -> AudioFile:
+    """A recording is read twice, so what comes through a pipe is kept in a temporary file.
+
+    That file has no name, so not even a killed run leaves it behind.
+    """
     if not is_pipe(path):
-        return path
+        return open_audio(path, cleanup)
     try:
         if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
             raise FileError(
                 "-: standard input is not a pipe or a file; pipe audio in, or name a file"
             )
-        copy = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="srilrma-"))  # noqa: SIM115
+        copy = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         stream = sys.stdin.buffer if path == STDIN else cleanup.enter_context(path.open("rb"))
         shutil.copyfileobj(stream, copy)
         copy.flush()
@@ -72,4 +78,5 @@ def _on_disk(path: Path, cleanup: ExitStack) -> Path:
             f"{path}: cannot be read ({error.strerror}); check the path, and the space in the "
             "temporary folder"
         ) from error
-    return Path(copy.name)
+    unbuffered = cleanup.enter_context(io.FileIO(copy.fileno(), closefd=False))
+    return AudioFile(unbuffered, str(path), cleanup)

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError, SettingsError
-from ..files.audio import FFMPEG_SUFFIXES
+from ..files.audio import is_audio
 from ..files.folders import own_files
 from ..files.inputs import STDIN
 from .task import Task
 
-# Formats that need ffmpeg are taken too: a failure that names the way out beats a silent skip.
+# These are taken unseen: if one is damaged, a failure that says so beats a silent skip.
 _AUDIO_SUFFIXES = {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf"),
     *(".au", ".snd", ".sph", ".nist", ".ogg", ".oga", ".opus", ".mp3"),
-    *FFMPEG_SUFFIXES,
+    *(".amb", ".m4a", ".m4b", ".aac", ".mka", ".wma", ".wv", ".ape", ".tta", ".ac3", ".amr"),
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".3gp", ".avi", ".mts", ".m2ts", ".mxf"),
 }
 
 
@@ -88,8 +89,13 @@ def _walk(folder: Path, output: Path | None, ancestors: set[Path]) -> Iterator[P
         if entry.is_dir():
             if _key(entry) != output and _key(entry) not in ancestors:
                 yield from _walk(entry, output, ancestors)
-        elif entry.suffix.lower() in _AUDIO_SUFFIXES:
+        elif entry.suffix.lower() in _AUDIO_SUFFIXES or (_untyped(entry) and is_audio(entry)):
             yield entry
+
+
+def _untyped(path: Path) -> bool:
+    """`take` and `take.001` name no type. `take.bak` and `take.part` do, and are not wanted."""
+    return not re.fullmatch(r"\.[a-zA-Z][a-zA-Z0-9]*~?", path.suffix)
 
 
 def _natural(path: Path) -> list[str | int]:

@@ -15,11 +15,12 @@ def open_input(
 ) -> tuple[Input, Selection]:
     """Reads only headers, so anything past a limit is refused at once."""
     recording = Input(paths, cleanup)
-    order_matters = knowledge.array or knowledge.priors or settings.channels or settings.ref_channel
+    numbered = settings.channels or settings.ref_channel or settings.images
+    order_matters = knowledge.array or knowledge.priors or numbered
     for file in recording.files:
         if order_matters and not file.order_known:
             raise FileError(
-                f"{file.name}: the order of {file.channels} channels in Ogg depends on the "
-                "encoder; decode it to WAV with the program that made it"
+                f"{file.name}: the order of {file.channels} channels in {file.kind} depends on "
+                "the encoder; decode it to WAV with the program that made it"
             )
     return recording, select_channels(recording.channels, recording.rate, settings, knowledge)

@@ -50,7 +50,7 @@ def run_task(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
 def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
     with ExitStack() as cleanup:
         recording, selection = open_input(task.paths, batch.settings, batch.knowledge, cleanup)
-        digests = [sha256_of(file.path) for file in recording.files]
+        digests = [file.sha256() for file in recording.files]
         fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
         if report := earlier_result(task, batch, fingerprint):

@@ -21,6 +21,12 @@ class Task:
     def name(self) -> str:
         return " + ".join(map(str, self.paths))
 
+    @property
+    def brief_name(self) -> str:
+        """For lines that repeat."""
+        first, *others = self.paths
+        return f"{first} and {len(others)} more" if others else str(first)
+
     def explain(self, error: SrilrmaError) -> str:
         """The error's message, starting with the file at fault."""
         return str(error) if isinstance(error, FileError) else f"{self.name}: {error}"
