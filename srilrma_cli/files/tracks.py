@@ -9,11 +9,20 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from ..errors import InputError
 from ..options import Encoding
+from .float_wav import float_wav_header, needs_rf64
 
-_SET_ADD_PEAK_CHUNK = 0x1050  # a libsndfile command that soundfile does not wrap
-_LARGEST_WAV = 2**32 - 2**16
 _BITS = {"pcm_16": 16, "pcm_24": 24, "pcm_32": 32}
+_FLAC_ANY_RATE = 65535  # above it, a FLAC frame gives the rate in tens
+
+
+def check_rate(encoding: Encoding, rate: int) -> None:
+    if encoding.format == "flac" and rate > _FLAC_ANY_RATE and rate % 10:
+        raise InputError(
+            f"FLAC cannot be written at {rate} Hz: above {_FLAC_ANY_RATE} Hz the rate must be a "
+            "multiple of 10; use --format wav"
+        )
 
 
 class Tracks:
@@ -25,12 +34,14 @@ class Tracks:
         self.folder, self.rate, self.channels, self.frames = folder, rate, channels, frames
         self.paths = [folder / f"track_{number}.part" for number in range(count)]
         self.peaks = np.zeros(count)
-        self._files = [cleanup.enter_context(self._create(p, Encoding())) for p in self.paths]
+        self._files = [cleanup.enter_context(path.open("xb", buffering=0)) for path in self.paths]
+        for number in range(count):
+            self._write(number, float_wav_header(rate, channels, frames))
 
     def append(self, signals: list[np.ndarray]) -> None:
         """One (channel, sample) array for each track."""
-        for number, (file, signal) in enumerate(zip(self._files, signals, strict=True)):
-            _write(file, signal.T)
+        for number, signal in enumerate(signals):
+            self._write(number, signal.T.astype("<f4").tobytes())
             self.peaks[number] = max(self.peaks[number], np.abs(signal).max())
 
     def finish(self, names: dict[int, str], encoding: Encoding) -> float:
@@ -43,44 +54,41 @@ class Tracks:
                 path.rename(self.folder / names[number])
                 continue
             if number in names:
-                with self._create(self.folder / names[number], encoding) as file:
-                    for block in soundfile.blocks(os.fsencode(path), 1 << 18):
-                        _write(file, gain * block)
+                self._encode(path, self.folder / names[number], encoding, gain)
             path.unlink()
         return gain
 
-    @contextmanager
-    def _create(self, path: Path, encoding: Encoding) -> Iterator[soundfile.SoundFile]:
-        container, subtype = encoding.format.upper(), encoding.subtype.upper()
-        size = self.frames * self.channels * _BITS.get(encoding.subtype, 32) // 8
-        if container == "WAV" and size > _LARGEST_WAV:
+    def _write(self, number: int, content: bytes) -> None:
+        if self._files[number].write(content) < len(content):
+            raise _disk_full()
+
+    def _encode(self, track: Path, path: Path, encoding: Encoding, gain: float) -> None:
+        container, bits = encoding.format.upper(), _BITS[encoding.subtype]
+        if container == "WAV" and needs_rf64(self.frames * self.channels * bits // 8):
             container = "RF64"
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        layout = self.rate, self.channels, encoding.subtype.upper(), None, container
         try:
-            with soundfile.SoundFile(
-                descriptor, "w", self.rate, self.channels, subtype, format=container
-            ) as file:
-                if container == "WAV":  # the peak chunk holds the time of writing
-                    soundfile._snd.sf_command(
-                        file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0
-                    )
-                yield file
+            with _sound(track, "r") as floats, _sound(path, "x", *layout) as file:
+                for block in floats.blocks(1 << 18):
+                    # libsndfile would round down, which adds an offset of half a step.
+                    file.write(np.rint(block * gain * 2 ** (bits - 1)).astype("i4") << (32 - bits))
             # Encoders flush on closing, and libsndfile does not report it if that fails.
-            if container == "FLAC" and not _ends_properly(path, self.frames):
-                raise _disk_full()
-        except soundfile.LibsndfileError as error:
+            with _sound(path, "r") as written:
+                written.seek(self.frames - 1)
+                if not len(written.read(1)):
+                    raise _disk_full()
+        except (soundfile.LibsndfileError, AssertionError) as error:  # the latter: a short write
             raise _disk_full() from error
 
 
-def _ends_properly(path: Path, frames: int) -> bool:
-    return len(soundfile.read(os.fsencode(path), start=frames - 1)[0]) == 1
-
-
-def _write(file: soundfile.SoundFile, samples: np.ndarray) -> None:
-    try:
-        file.write(samples)
-    except AssertionError as error:  # how soundfile reports a short write
-        raise _disk_full() from error
+@contextmanager
+def _sound(path: Path, mode: str, *layout: object) -> Iterator[soundfile.SoundFile]:
+    """Python opens the file, since libsndfile cannot take every name on every system."""
+    with (
+        path.open(mode + "b") as file,
+        soundfile.SoundFile(os.dup(file.fileno()), mode, *layout) as sound,
+    ):
+        yield sound
 
 
 def _disk_full() -> OSError:

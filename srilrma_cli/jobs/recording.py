@@ -15,7 +15,7 @@ from ..files.report import (
     sha256_of,
     write_report,
 )
-from ..files.tracks import Tracks
+from ..files.tracks import Tracks, check_rate
 from ..pipeline.blocks import Progress
 from ..pipeline.rendering import Piece
 from ..pipeline.run import analyse, separate
@@ -89,6 +89,7 @@ def _separate(
         and len(selection.channels) > _MOST_FLAC_CHANNELS
     ):
         raise InputError(f"FLAC holds {_MOST_FLAC_CHANNELS} channels at most; use --format wav")
+    check_rate(encoding, recording.rate)
     recording.prepare()
     analysis = analyse(recording, selection, settings)
     checked = time.perf_counter()

@@ -1,0 +1,49 @@
+"""The audio files that are written."""
+
+import warnings
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import soundfile as sf
+from scenes import RATE
+from scipy.io import wavfile
+
+from srilrma_cli.files.tracks import Tracks
+from srilrma_cli.options import Encoding
+
+SIGNAL = np.random.default_rng(0).uniform(-0.9, 0.9, (3, 1001)).astype(np.float32)
+
+
+def written(folder, encoding):
+    with ExitStack() as cleanup:
+        tracks = Tracks(folder, 1, RATE, *SIGNAL.shape, cleanup)
+        tracks.append([SIGNAL[:, :400]])
+        tracks.append([SIGNAL[:, 400:]])
+        assert tracks.finish({0: "track"}, encoding) == 1
+    return folder / "track"
+
+
+@pytest.mark.parametrize("container", ["wav", "flac"])
+@pytest.mark.parametrize("bits", [16, 24])
+def test_integers_are_rounded(tmp_path, container, bits):
+    samples, _ = sf.read(written(tmp_path, Encoding(container, f"pcm_{bits}")))
+    np.testing.assert_array_equal(samples.T * 2 ** (bits - 1), np.rint(SIGNAL * 2 ** (bits - 1)))
+
+
+@pytest.mark.parametrize("container", ["WAV", "RF64"])
+def test_float_wav_suits_other_readers(tmp_path, monkeypatch, container):
+    if container == "RF64":
+        monkeypatch.setattr("srilrma_cli.files.float_wav._LARGEST_RIFF", 0)
+    path = written(tmp_path, Encoding())
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(wavfile.read(path)[1].T, SIGNAL)
+    np.testing.assert_array_equal(sf.read(path)[0].T, SIGNAL)
+    assert sf.info(path).format == container
+    assert b"fmt \x12\0\0\0" in path.read_bytes()  # sox warns if it has only 16 bytes
+
+
+def test_a_rate_that_flac_cannot_hold(cli, pair):
+    sf.write("mix.wav", pair[0], 96001)
+    error = cli("separate", "mix.wav", "-o", "out", "--format", "flac", code=1).stderr
+    assert "FLAC cannot be written at 96001 Hz" in error
