@@ -9,6 +9,7 @@ from ..errors import SettingsError
 from ..options import suggestion
 from .config import read_toml
 
+MOST_MICROPHONES = 256
 _KEYS = ("positions", "channels", "recorded-channels")
 # Plane waves describe compact arrays. Anything wider is far more likely a slip of units.
 _WIDEST_GAP, _WIDEST_ARRAY = 1.5, 10.0
@@ -51,16 +52,24 @@ def load_array(given: Any) -> Array:
 def _positions(name: str, rows: Any) -> np.ndarray:
     try:
         positions = np.array(rows, np.float64)
-    except (TypeError, ValueError):
+        if any(isinstance(value, bool) for value in np.array(rows, object).flat):
+            raise TypeError("NumPy would take true for a metre")
+    except (TypeError, ValueError, OverflowError):
         positions = np.empty(0)
     shaped = positions.ndim == 2 and len(positions) >= 2 and positions.shape[1] in (2, 3)
     if not shaped or not np.isfinite(positions).all():
         raise SettingsError(
             f"{name}: give positions = [[x, y, z], ...] in metres, for two or more microphones"
         )
+    if len(positions) > MOST_MICROPHONES:
+        raise SettingsError(
+            f"{name}: it has {len(positions)} positions and the limit is {MOST_MICROPHONES}; "
+            "list only the microphones in use"
+        )
     positions = np.pad(positions, ((0, 0), (0, 3 - positions.shape[1])))
     pairs = np.transpose(np.triu_indices(len(positions), 1))
-    distances = np.linalg.norm(positions[pairs[:, 0]] - positions[pairs[:, 1]], axis=1)
+    with np.errstate(over="ignore"):
+        distances = np.linalg.norm(positions[pairs[:, 0]] - positions[pairs[:, 1]], axis=1)
     if distances.min() == 0:
         first, second = pairs[distances.argmin()] + 1
         raise SettingsError(f"{name}: microphones {first} and {second} have the same position")

@@ -8,13 +8,57 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from .shapes import Maybe, Misshapen, check_shape
 
 FORMAT_VERSION = 1
 REPORT, COSTS = "report.json", "cost.csv"
 
-_KEYS = {"fingerprint", "settings", "reference_channel", "residual", "output", "files", "warnings"}
+_LARGEST_REPORT = 2**26  # characters
+_LONGEST_DELAY = 2**31  # samples
 
 Report = dict[str, Any]
+
+
+def _number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e308
+
+
+def _delay(value: Any) -> bool:
+    return value is None or (_number(value) and abs(value) < _LONGEST_DELAY)
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and 0 < value < 2**31
+
+
+def _file_name(value: Any) -> bool:
+    plain = isinstance(value, str) and value.isprintable() and value.strip(".")
+    return bool(plain) and Path(value).name == value
+
+
+# Every part that srilrma reads back.
+_SHAPE = {
+    "fingerprint": str,
+    "input": {"rate": _count, "channels": _count},
+    "settings": {"method": str},
+    "channels_used": [_count],
+    "reference_channel": _count,
+    "sources": [
+        {
+            "file": _file_name,
+            "delays_samples": [_delay],
+            "level_db": _number,
+            "azimuth_deg": Maybe(_number),
+            "mirror_azimuth_deg": Maybe(_number),
+        }
+    ],
+    "sources_estimated": bool,
+    "residual": Maybe({"file": _file_name, "level_db": _number}),
+    "delay_history": [{"iteration": _number, "delays_samples": [[_delay]]}],
+    "output": {"channels": [_count], "gain": lambda gain: _number(gain) and gain > 0},
+    "files": lambda files: isinstance(files, dict) and all(map(_file_name, files)),
+    "warnings": [str],
+}
 
 
 class CostRow(NamedTuple):
@@ -40,27 +84,36 @@ def read_report(path: Path) -> Report:
     """The report at `path`, or in the result folder `path`."""
     path = path / REPORT if path.is_dir() else path
     try:
-        report = json.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:
+            report = json.loads(file.read(_LARGEST_REPORT))
+        check_shape(report, {"format_version": _count})
         if report["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: written by a newer srilrma; upgrade to read it")
-        channels = report["input"]["channels"]
-        if not report["input"]["rate"] > 0 or not report["sources"]:
-            raise ValueError("no rate or sources")
-        if not report.keys() >= _KEYS or not isinstance(report["files"], dict):
-            raise ValueError("keys are missing")
-        for source in report["sources"]:
-            delays = [float(delay or 0) for delay in source["delays_samples"]]
-            if len(delays) != channels or Path(source["file"]).name != source["file"]:
-                raise ValueError("malformed source")
+        check_shape(report, _SHAPE)
+        _check_counts(report)
     except InputError:
         raise
     except OSError as error:
         raise InputError(
             f"{path}: cannot be read ({error.strerror}); name a result folder, OUTDIR/<input name>"
         ) from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: not a report that srilrma wrote; name one that is") from error
+    except (ValueError, RecursionError) as error:
+        cause = error if isinstance(error, Misshapen) else "not JSON in UTF-8, or over 64 MB"
+        raise InputError(
+            f"{path}: not a report that srilrma wrote ({cause}); name one that is"
+        ) from error
     return dict(report)
+
+
+def _check_counts(report: Report) -> None:
+    channels, sources = report["input"]["channels"], report["sources"]
+    tables = [[source["delays_samples"] for source in sources]]
+    tables += [entry["delays_samples"] for entry in report["delay_history"]]
+    if not sources or any(len(t) < len(sources) or {*map(len, t)} != {channels} for t in tables):
+        raise Misshapen("delays_samples must have a value for each source and channel")
+    named = [*report["channels_used"], *report["output"]["channels"]]
+    if report["reference_channel"] not in report["output"]["channels"] or max(named) > channels:
+        raise Misshapen("its channel numbers disagree")
 
 
 def append_costs(folder: Path, rows: Iterable[CostRow]) -> None:
@@ -75,7 +128,7 @@ def read_costs(folder: Path) -> list[CostRow]:
     path = folder / COSTS
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
-            return [
+            rows = [
                 CostRow(
                     row["stage"],
                     int(row["iteration"]),
@@ -83,7 +136,10 @@ def read_costs(folder: Path) -> list[CostRow]:
                 )
                 for row in csv.DictReader(file)
             ]
+        if not all(row.stage and _count(row.iteration + 1) and _number(row.cost) for row in rows):
+            raise ValueError("a row is out of range")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, csv.Error) as error:
         raise InputError(f"{path}: not as srilrma wrote it; separate the input again") from error
+    return rows
