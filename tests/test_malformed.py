@@ -107,6 +107,13 @@ def test_malformed_positions_are_named(positions, cause):
         load_array(positions)
 
 
+def test_a_quoted_count_of_channels_is_named(folder):
+    path = folder / "quoted.toml"
+    path.write_text('positions = [[0, 0], [0.1, 0]]\nchannels = [1, 2]\nrecorded-channels = "5"')
+    with pytest.raises(SettingsError, match=r"is '5'.*without quotes"):
+        load_array(str(path))
+
+
 @pytest.mark.parametrize(
     "kind",
     ["WAV", "RF64", "W64", "AIFF", "CAF", "AU", "NIST", "FLAC", "OGG", "MP3", "ipod", "matroska"],
@@ -163,3 +170,10 @@ def test_fuzzed_arrays(folder, content, value):
     for array in (str(folder / "a.toml"), [[0, 0], [0.1, value]], [value, value]):
         with suppress(SrilrmaError):
             assert np.isfinite(load_array(array).positions).all()
+
+
+@pytest.mark.parametrize("value", ["[" * 5000, "9" * 5000], ids=["deep", "long"])
+def test_toml_that_overwhelms_its_parser(folder, value):
+    (folder / "a.toml").write_text(f"positions = {value}")
+    with pytest.raises(SettingsError, match="not valid TOML"):
+        load_array(str(folder / "a.toml"))

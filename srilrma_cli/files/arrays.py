@@ -42,10 +42,13 @@ def load_array(given: Any) -> Array:
     ):
         raise SettingsError(
             f"{given}: 'channels' must name one channel, counted from 1, for each of the "
-            f"{len(positions)} positions"
+            f"{len(positions)} positions, as in channels = [2, 3], without quotes"
         )
     if recorded is not None and (type(recorded) is not int or recorded < max(channels)):
-        raise SettingsError(f"{given}: 'recorded-channels' must be {max(channels)} or more")
+        raise SettingsError(
+            f"{given}: 'recorded-channels' is {recorded!r}; give a whole number of "
+            f"{max(channels)} or more, without quotes"
+        )
     return Array(positions, channels=tuple(channels), recorded_channels=recorded)
 
 

@@ -29,7 +29,7 @@ def read_toml(name: str, *preset_folder: str) -> dict[str, Any]:
         raise SettingsError(f"{name}: cannot be read ({error.strerror})") from error
     except UnicodeDecodeError:
         raise SettingsError(f"{name}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:  # the latter from deep nesting
         raise SettingsError(
             f'{name}: not valid TOML ({error}); write lines like bases = 10 or window = "hann"'
         ) from error
