@@ -1,18 +1,19 @@
 """TOML files, and the presets that ship with the program."""
 
 import tomllib
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
 from ..errors import SettingsError
 from ..options import suggestion
 
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the presets inside the package, and a checkout has them beside it.
+_PRESETS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 
-def presets(*folder: str) -> dict[str, Traversable]:
-    entries = files("srilrma_cli").joinpath("configs", *folder).iterdir()
-    return {entry.name[:-5]: entry for entry in entries if entry.name.endswith(".toml")}
+
+def presets(*folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in _PRESETS.joinpath(*folder).glob("*.toml")}
 
 
 def read_toml(name: str, *preset_folder: str) -> dict[str, Any]:
