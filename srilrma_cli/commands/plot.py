@@ -1,9 +1,11 @@
 """`srilrma plot`."""
 
+import os
 from pathlib import Path
 
 import click
 
+from ..errors import InputError
 from ..extras import require
 from .console import say
 
@@ -26,9 +28,15 @@ Examples:
 def plot(result_folders: tuple[Path, ...], output: Path | None) -> None:
     """Draw a result's costs, delays and spectrograms. Further results overlay their costs."""
     require("plot")
-    from ..files.folders import COMPARISON, PLOT
+    from ..files.pictures import COMPARISON, PLOT, is_as_drawn
     from ..jobs.plotting import draw_result
 
-    output = output or result_folders[0] / (PLOT if len(result_folders) == 1 else COMPARISON)
+    if output is None:
+        output = result_folders[0] / (PLOT if len(result_folders) == 1 else COMPARISON)
+        if os.path.lexists(output) and not is_as_drawn(output):
+            raise InputError(
+                f"{output} is in the way, and is not as srilrma drew it; "
+                "move it away, or name another picture with -o"
+            )
     draw_result({str(folder): folder for folder in result_folders}, output)
     say(str(output))

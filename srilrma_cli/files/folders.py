@@ -1,38 +1,30 @@
 """Puts a result folder in place whole or not at all, whatever happens and whoever else is running.
 
-Beside each result being made is a hidden work folder, which holds a lock, the draft (`new`) and,
-for a moment, the result it replaces (`old`). The system frees the lock when its holder dies, and
-the next holder clears up.
+Beside each result being made are a hidden lock and a hidden work folder, which holds the draft
+(`new`). A folder that already exists moves in there for a moment (`old`, then `emptied`) to have
+its files exchanged. It stays the same folder, so its mode, owner and other files are kept. The lock
+is freed when its holder dies, and the next holder clears up.
 """
 
-import fcntl
 import hashlib
+import logging
 import os
 import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
-from .report import COSTS, REPORT, read_report
+from filelock import FileLock, Timeout
 
-PLOT, COMPARISON = "plot.png", "comparison.png"
-PLOT_MARK = "Drawn by srilrma"  # in the pictures' metadata
+from .ownership import refuse_to_replace, untouched_files
+from .report import REPORT
 
+_QUIET_SECONDS = 2
 
-def own_files(folder: Path) -> set[str]:
-    """The names in `folder` that srilrma wrote. Nothing else there is ever removed."""
-    try:
-        report = read_report(folder / REPORT)
-    except InputError:
-        return set()
-    names = {REPORT, COSTS, *report["files"]}
-    for name in (PLOT, COMPARISON):
-        with suppress(OSError), (folder / name).open("rb") as file:
-            if PLOT_MARK.encode() in file.read(512):
-                names.add(name)
-    return names
+# filelock then locks with a marker file, which needs nothing from the user.
+warnings.filterwarnings("ignore", "flock not supported", module="filelock")
 
 
 @dataclass(frozen=True)
@@ -41,15 +33,17 @@ class Claim:
     work: Path
 
     def draft(self) -> Path:
-        (self.work / "new").mkdir()
+        """An empty folder, no more open to others than the one that it is for."""
+        mode = self.folder.stat().st_mode if self.folder.exists() else 0o777
+        (self.work / "new").mkdir(mode, parents=True)
         return self.work / "new"
 
     def publish(self) -> None:
-        """Replace the folder by the draft, carrying over any files of the user's."""
+        """Replace srilrma's files in the folder by those of the draft."""
         draft = self.work / "new"
         for path in draft.iterdir():
-            with path.open("rb") as file:  # or a crash could leave a whole folder of empty files
-                os.fsync(file.fileno())
+            with path.open("rb+") as file:  # Windows flushes only what is open for writing
+                os.fsync(file.fileno())  # or a crash could leave a whole folder of empty files
         if not self.folder.exists():
             draft.rename(self.folder)
             return
@@ -59,69 +53,51 @@ class Claim:
 
     def clear_up(self) -> None:
         """Finish a replacement that had begun, and drop anything unfinished."""
-        old, new, spent = (self.work / name for name in ("old", "new", "spent"))
+        old, emptied, new = (self.work / name for name in ("old", "emptied", "new"))
         if old.exists():
-            if new.exists():
-                new.rename(self.folder)
-            for name in _foreign(old):
-                (old / name).rename(self.folder / name)
-            old.rename(spent)  # half deleted, its files could no longer be told from the user's
-        for leftover in (new, spent):
-            if leftover.exists():
-                shutil.rmtree(leftover)
-
-
-def refuse_to_replace(folder: Path, names: set[str]) -> None:
-    for name in sorted(_foreign(folder) & names):
-        raise InputError(
-            f"{folder / name} is in the way, and no report there shows that srilrma wrote it; "
-            "--overwrite will not remove it, so move it or choose another -o"
-        )
-
-
-def _foreign(folder: Path) -> set[str]:
-    return {path.name for path in folder.iterdir()} - own_files(folder)
+            # The report goes last: without it, the rest could not be told from the user's files.
+            for name in sorted(untouched_files(old), key=lambda name: name == REPORT):
+                (old / name).replace(self.work / name)
+            old.rename(emptied)
+        if emptied.exists():
+            for path in list(new.iterdir()):
+                if not os.path.lexists(emptied / path.name):  # the user's, saved at the last moment
+                    path.rename(emptied / path.name)
+            emptied.rename(self.folder)
+        if self.work.exists():
+            shutil.rmtree(self.work)
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[Claim]:
+def claimed(folder: Path, wait: bool = True) -> Iterator[Claim]:
     """The sole right to write `folder`. Waits while another process has it."""
     folder = Path(os.path.realpath(folder))
     # A digest, because the folder's own name may already be as long as names can be.
     digest = hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:16]
     claim = Claim(folder, folder.parent / f".{digest}.srilrma-work")
-    lock = claim.work / "lock"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = _acquire(lock)
+    lock = FileLock(folder.parent / f".{digest}.srilrma-lock")
     try:
-        claim.clear_up()
-        yield claim
-    finally:
+        held = lock.acquire(_QUIET_SECONDS)
+    except Timeout:
+        if not wait:
+            raise
+        logging.getLogger(__name__).warning(
+            "waiting for another run to finish %s; if there is none, delete %s",
+            folder,
+            lock.lock_file,
+        )
+        held = lock.acquire()
+    with held:
         try:
             claim.clear_up()
-            lock.unlink()
+            yield claim
         finally:
-            os.close(descriptor)
-        with suppress(OSError):  # someone who was waiting may have moved in already
-            claim.work.rmdir()
+            claim.clear_up()
+            with suppress(OSError):  # Windows refuses, and there filelock removes it
+                Path(lock.lock_file).unlink()
 
 
 def clear_abandoned(folder: Path) -> None:
     """Remove what a killed process left of its work on `folder`."""
-    with suppress(OSError), claimed(folder):
+    with suppress(OSError), claimed(folder, wait=False):
         pass
-
-
-def _acquire(lock: Path) -> int:
-    while True:
-        with suppress(FileExistsError):
-            lock.parent.mkdir()
-        try:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
-        except FileNotFoundError:
-            continue
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(descriptor), lock.stat()):
-                return descriptor
-        os.close(descriptor)  # its holder removed it on leaving

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..errors import InputError, SettingsError
 from ..files.audio import is_audio
-from ..files.folders import own_files
 from ..files.inputs import STDIN
+from ..files.ownership import own_files
 from .task import Task
 
 # These are taken unseen: if one is damaged, a failure that says so beats a silent skip.

@@ -1,5 +1,6 @@
 """One picture of a result: cost by stage, delays, and spectrograms."""
 
+from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..dsp.stft import Stft
 from ..errors import InputError, SettingsError
-from ..files.folders import PLOT_MARK
+from ..files.pictures import MARK, sealed
 from ..files.report import CostRow, Report, read_costs, read_report
 from ..files.stored import StoredResult, read_result
 
@@ -22,7 +23,8 @@ _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
 
 def draw_result(folders: dict[str, Path], output: Path) -> None:
     """`folders` by label. The first gets the whole picture; the others only add their costs."""
-    if output.suffix.lower() not in (".png", ".pdf", ".svg"):
+    kind = output.suffix.lower()[1:]
+    if kind not in ("png", "pdf", "svg"):
         raise SettingsError(f"{output}: unknown picture format; end the name in .png, .pdf or .svg")
     title, first = next(iter(folders.items()))
     result = read_result(first, _SHOWN_SECONDS)
@@ -35,12 +37,16 @@ def draw_result(folders: dict[str, Path], output: Path) -> None:
         _draw_costs(cost_axes, folders)
         _draw_delays(delay_axes, result.report, _stages(first))
         _draw_spectrograms(bottom, result, rows)
-        try:
-            figure.savefig(output, dpi=110, metadata={"Creator": PLOT_MARK})
-        except OSError as error:
-            raise InputError(
-                f"{output}: cannot be written ({error.strerror}); choose another place with -o"
-            ) from error
+        drawn = BytesIO()
+        figure.savefig(
+            drawn, format=kind, dpi=110, metadata={} if kind == "png" else {"Creator": MARK}
+        )
+    try:
+        output.write_bytes(sealed(drawn.getvalue()) if kind == "png" else drawn.getvalue())
+    except OSError as error:
+        raise InputError(
+            f"{output}: cannot be written ({error.strerror}); choose another place with -o"
+        ) from error
 
 
 def _printable(text: str) -> str:

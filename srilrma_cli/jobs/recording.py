@@ -1,13 +1,16 @@
 """One input, from its files to its result folder."""
 
+import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 from ..dsp.threads import using_threads
 from ..errors import InputError, SrilrmaError
-from ..files.folders import PLOT, claimed
+from ..files.folders import claimed
 from ..files.inputs import Input
+from ..files.ownership import refuse_to_replace
+from ..files.pictures import PLOT
 from ..files.report import (
     Report,
     append_costs,
@@ -23,7 +26,7 @@ from ..prepare.selection import Selection
 from ..version import __version__
 from .describing import cost_rows, describe
 from .opening import open_input
-from .resuming import digest_of, earlier_result, fingerprint_of
+from .resuming import digest_of, earlier_result, fingerprint_of, names_written
 from .task import BatchOptions, Outcome, Task
 
 _MOST_FLAC_CHANNELS = 8
@@ -54,7 +57,7 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
         if report := earlier_result(task, batch, fingerprint):
-            if batch.plot and not (task.folder / PLOT).exists():
+            if batch.plot and not os.path.lexists(task.folder / PLOT):
                 draft = claim.draft()
                 _plot(task.folder.name, task.folder, draft)
                 (draft / PLOT).rename(task.folder / PLOT)
@@ -62,7 +65,7 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
 
         draft = claim.draft()
         with using_threads(batch.threads):
-            found = _separate(recording, selection, batch, draft, progress)
+            found = _separate(recording, selection, batch, task.folder, draft, progress)
         whole = digests[0] if len(digests) == 1 else digest_of(digests)
         facts = {key: getattr(recording, key) for key in ("rate", "channels", "frames")}
         report = {
@@ -75,12 +78,18 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         write_report(draft, report)
         if batch.plot:
             _plot(task.folder.name, draft, draft)
+        progress(0)  # a run that has been stopped raises here
         claim.publish()
         return Outcome(task, "done", read_report(task.folder))
 
 
 def _separate(
-    recording: Input, selection: Selection, batch: BatchOptions, draft: Path, progress: Progress
+    recording: Input,
+    selection: Selection,
+    batch: BatchOptions,
+    folder: Path,
+    draft: Path,
+    progress: Progress,
 ) -> Report:
     settings, encoding, started = batch.settings, batch.encoding, time.perf_counter()
     if (
@@ -94,6 +103,7 @@ def _separate(
     analysis = analyse(recording, selection, settings)
     checked = time.perf_counter()
     count, channels = analysis.count.written, analysis.output_channels
+    refuse_to_replace(folder, names_written(batch, count))
     with ExitStack() as cleanup:
         tracks = Tracks(draft, count + 1, recording.rate, len(channels), recording.frames, cleanup)
 

@@ -3,11 +3,11 @@
 import dataclasses
 import hashlib
 import json
-from pathlib import Path
 
 from ..errors import InputError
-from ..files.folders import own_files, refuse_to_replace
-from ..files.report import COSTS, REPORT, Report, read_report, sha256_of
+from ..files.ownership import own_files, refuse_to_replace, untouched_files
+from ..files.pictures import PLOT
+from ..files.report import COSTS, REPORT, Report, read_report
 from ..version import __version__
 from .task import BatchOptions, Task
 
@@ -29,20 +29,21 @@ def earlier_result(task: Task, batch: BatchOptions, fingerprint: str) -> Report 
     folder = task.folder
     if not folder.exists() or not any(folder.iterdir()):
         return None
-    ours = own_files(folder)
-    if not ours:
-        refuse_to_replace(folder, {REPORT, COSTS, f"source_1.{batch.encoding.format}"})
+    if not own_files(folder):
         why = "holds no result of srilrma's"
     elif (report := read_report(folder / REPORT))["fingerprint"] != fingerprint:
         why = "holds a result of another input, other settings or another version"
-    elif not all(_intact(folder / name, digest) for name, digest in report["files"].items()):
-        why = "holds a result with missing or changed files"
+    elif not report["files"].keys() <= untouched_files(folder):
+        why = "holds a result with missing files"
     else:
         return report
+    refuse_to_replace(folder, names_written(batch, 1))
     if not batch.overwrite:
         raise InputError(f"{folder} {why}; give --overwrite, or choose another -o")
     return None
 
 
-def _intact(path: Path, digest: str) -> bool:
-    return path.is_file() and sha256_of(path) == digest
+def names_written(batch: BatchOptions, sources: int) -> set[str]:
+    stems = ["residual", *(f"source_{n + 1}" for n in range(sources))]
+    audio = {f"{stem}.{batch.encoding.format}" for stem in stems}
+    return {REPORT, COSTS, *audio, *([PLOT] if batch.plot else [])}
