@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -51,10 +52,17 @@ def kernel(function: Function) -> Function:
     @wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal compiled
-        compiled = compiled or dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        compiled = compiled or _load(dispatcher, arguments)
         return compiled(*arguments)
 
     return cast(Function, call)
+
+
+def _load(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    """In a thread of its own, where no signal handler runs. LLVM calls back into Python, and a
+    KeyboardInterrupt raised there would be dropped, leaving the kernel half loaded."""
+    with ThreadPoolExecutor(1) as loader:
+        return loader.submit(dispatcher.compile, tuple(map(numba.typeof, arguments))).result()
 
 
 class _QuickCache(FunctionCache):
@@ -64,11 +72,13 @@ class _QuickCache(FunctionCache):
         try:
             rtsys.initialize(context)
             return self._load_overload(signature, context)
-        except Exception:  # an unreadable entry, or a numba that is laid out differently
-            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # saving reads the index first
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk only means compiling again next time
+        with suppress(Exception):  # a full disk or a bad index only means compiling again next time
             super().save_overload(signature, compiled)
 
 
