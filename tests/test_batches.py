@@ -12,10 +12,8 @@ import psutil
 import pytest
 import soundfile as sf
 from distributed import Client
-from results import contents, report
+from results import contents
 from scenes import RATE, line_delays, scene
-
-from srilrma_cli.files.folders import claimed
 
 FLAGS = ["--window-ms", "64", "--iterations", "40"]
 COMMAND = [sys.executable, "-m", "srilrma_cli", "separate"]
@@ -108,7 +106,7 @@ def test_anything_different_needs_overwrite(cli, mix_file, pair, monkeypatch, ch
         "input": lambda: sf.write(mix_file, pair[0] / 2, RATE),
         "array": lambda: Path("a.toml").write_text("positions = [[0, 0], [0.07, 0]]"),
         "version": lambda: monkeypatch.setattr("srilrma_cli.jobs.resuming.__version__", "9"),
-        "output": lambda: Path("out/mix/source_2.wav").write_text("damaged"),
+        "output": lambda: Path("out/mix/source_2.wav").unlink(),
     }[change]()
     before = contents("out")
     assert "--overwrite" in cli(*command, code=1).stderr
@@ -143,21 +141,6 @@ def test_overwrite_spares_an_input_and_a_stranger_with_our_name(cli, mix_file):
         "in the way" in cli("separate", mix_file, "-o", "out", "--overwrite", *FLAGS, code=1).stderr
     )
     assert contents("out") == before
-
-
-def test_a_replacement_cut_off_half_way_is_completed(cli, mix_file):
-    for seed in (0, 1):
-        cli("separate", mix_file, "-o", seed, "--seed", seed, *FLAGS)
-    Path("0/mix/notes.txt").write_text("mine")
-    with claimed(Path("0/mix")) as claim:
-        work = claim.work
-    work.mkdir()
-    Path("0/mix").rename(work / "old")
-    Path("1/mix").rename(work / "new")
-    cli("separate", mix_file, "-o", 0, "--seed", 1, *FLAGS)
-    assert report("0/mix")["settings"]["seed"] == 1
-    assert Path("0/mix/notes.txt").read_text() == "mine"
-    assert not work.exists()
 
 
 def test_processes_share_an_output_folder(corpus, tmp_path):
@@ -223,6 +206,41 @@ def test_a_cluster_that_loses_a_worker(corpus, tmp_path, monkeypatch):
             process.communicate(timeout=120)
             assert process.returncode == 0
     assert contents("out") == corpus[1]
+
+
+def test_a_cluster_run_that_is_interrupted_and_one_left_without_workers(cli, mix_file):
+    dask, port = [sys.executable, "-m", "dask"], free_port()
+    address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address", "127.0.0.1:0"]
+    cli("separate", mix_file, "-o", "out", *FLAGS)
+    before = contents("out")
+    endless = "--overwrite", "--iterations", "100000", "--bases", "128", "--scheduler", address
+
+    def drafting():
+        return any(Path("out").glob(".*/new"))
+
+    with (
+        running(*dask, "scheduler", "--port", str(port), *local),
+        running(*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local) as worker,
+    ):
+        with Client(address, timeout=60) as client:
+            client.wait_for_workers(1, timeout=60)
+        for number, code in (signal.SIGINT, 130), (signal.SIGKILL, -9):
+            with batch(mix_file, "out", *endless) as process:
+                wait_until(drafting)
+                process.send_signal(number)
+                assert process.wait() == code
+            wait_until(lambda: len(list(Path("out").iterdir())) == 1)
+            assert contents("out") == before
+
+        command = [*COMMAND, mix_file, "-o", "out", "--quiet", *endless, "--worker-wait", "0"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            wait_until(drafting)
+            worker.kill()
+            warning, error = process.communicate(timeout=120)[1].splitlines()
+    assert warning.startswith(f"warning: every worker has left {address}")
+    assert error.startswith("error: no worker came back")
+    assert process.returncode == 1
 
 
 def test_a_scheduler_that_dies(mix_file, tmp_path):

@@ -1,8 +1,6 @@
 """The `srilrma` command group, and the exit codes that its commands share."""
 
 import os
-import signal
-import sys
 from typing import Any
 
 import click
@@ -14,6 +12,7 @@ from .evaluate import evaluate
 from .inspect import inspect
 from .plot import plot
 from .separate import separate
+from .signals import stopping_on_signals
 
 EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED = 1, 2, 130
 
@@ -21,7 +20,8 @@ EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED = 1, 2, 130
 class _Group(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with stopping_on_signals():
+                return super().invoke(context)
         except SrilrmaError as error:
             complain(str(error))
             context.exit(EXIT_USAGE if isinstance(error, SettingsError) else EXIT_FAILED)
@@ -44,8 +44,6 @@ def main() -> None:
     """
     # Every matrix here is tiny: BLAS threads would only cost start-up time and crowd the engine's.
     os.environ.update(dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
-    # Unwind as for Ctrl-C, so that workers stop and drafts are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     show_log()
 
 

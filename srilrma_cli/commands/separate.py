@@ -16,6 +16,7 @@ from ..resolving import resolve_encoding
 from .config import with_config
 from .console import LOG
 from .flags import PATH, setting_flags, settings_from
+from .signals import stop_if_signalled
 from .summary import Summary
 
 _EXAMPLES = """\b
@@ -28,6 +29,7 @@ Examples:
   ffmpeg -i talk.m4a -f wav - | srilrma separate - -o outdir
 """
 _COUNT = click.IntRange(1, int(THREADS.high))
+_WORKER_WAIT = 3600
 
 
 @click.command(epilog=_EXAMPLES)
@@ -44,6 +46,12 @@ _COUNT = click.IntRange(1, int(THREADS.high))
 @click.option("--jobs", type=_COUNT, help="Inputs at a time, each in a process.  [default: 1]")
 @click.option("--threads", type=_COUNT, help="For each job.  [default: its share of the cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "--worker-wait",
+    type=click.IntRange(0),
+    metavar="SECONDS",
+    help=f"Give up this long after the cluster's last worker left.  [default: {_WORKER_WAIT}]",
+)
 @click.option("--json", is_flag=True, help="Print one line an input on standard output.")
 @click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
 @click.option("--traceback", is_flag=True, help="Show where an unexpected error arose.")
@@ -59,6 +67,8 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
         raise SettingsError("no output folder; give -o OUTDIR")
     if flags["scheduler"] and flags["jobs"]:
         raise SettingsError("--scheduler does not use --jobs; size the cluster instead")
+    if flags["worker_wait"] is not None and not flags["scheduler"]:
+        raise SettingsError("--worker-wait needs --scheduler; give both or neither")
     settings, encoding = settings_from(flags), resolve_encoding(flags["format"], flags["subtype"])
     if flags["plot"]:
         require("plot")
@@ -81,19 +91,31 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
 
     with (
         closing(Summary(len(tasks), flags["json"], flags["quiet"], flags["traceback"])) as summary,
-        closing(_run(tasks, batch, jobs, flags["scheduler"], summary)) as outcomes,
+        closing(
+            _run(tasks, batch, jobs, flags["scheduler"], flags["worker_wait"], summary)
+        ) as outcomes,
     ):
         for outcome in outcomes:
+            stop_if_signalled()
             summary.add(outcome)
     summary.conclude()
     context.exit(1 if summary.failures else 0)
 
 
 def _run(
-    tasks: list[Task], batch: BatchOptions, jobs: int, scheduler: str | None, summary: Summary
+    tasks: list[Task],
+    batch: BatchOptions,
+    jobs: int,
+    scheduler: str | None,
+    wait: int | None,
+    summary: Summary,
 ) -> Generator[Outcome]:
     from ..files.inputs import is_pipe
     from ..jobs.batch import run_on_pool, run_one
+
+    def advance(share: float) -> None:
+        stop_if_signalled()
+        summary.advance(share)
 
     # No other process can read this one's pipes.
     here = {task for task in tasks if not (scheduler or jobs > 1) or any(map(is_pipe, task.paths))}
@@ -102,7 +124,9 @@ def _run(
         require("cluster")
         from ..jobs.cluster import run_on_cluster
 
-        yield from run_on_cluster(elsewhere, batch, scheduler)
+        yield from run_on_cluster(
+            elsewhere, batch, scheduler, _WORKER_WAIT if wait is None else wait
+        )
     elif elsewhere:
         yield from run_on_pool(elsewhere, batch, jobs)
-    yield from (run_one(task, batch, summary.advance) for task in tasks if task in here)
+    yield from (run_one(task, batch, advance) for task in tasks if task in here)

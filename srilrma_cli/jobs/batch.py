@@ -58,7 +58,8 @@ def run_on_pool(tasks: list[Task], batch: BatchOptions, jobs: int) -> Iterator[O
                     waiting.pop()
                 except BrokenProcessPool:  # it died between tasks
                     idle.append(_worker())
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # On Windows, Ctrl-C cannot break into a wait; it is heard between two.
+            for future in wait(running, 0.2, FIRST_COMPLETED).done:
                 worker, task, retried = running.pop(future)
                 if not isinstance(future.exception(), BrokenProcessPool):
                     idle.append(worker)

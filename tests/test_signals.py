@@ -1,0 +1,34 @@
+import signal
+from pathlib import Path
+
+import pytest
+
+from srilrma_cli.jobs import recording
+
+
+def dropped(number):
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(number)
+
+    Finalised()
+
+
+def disguised(number):
+    try:
+        signal.raise_signal(number)
+    except BaseException as error:
+        raise ImportError("as an extension module does") from error
+
+
+@pytest.mark.parametrize("send", [dropped, disguised])
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_that_a_library_swallows_stops_the_batch(
+    cli, mix_file, monkeypatch, send, number, code
+):
+    analyse = recording.analyse
+    monkeypatch.setattr(recording, "analyse", lambda *given: send(number) or analyse(*given))
+    Path("next.wav").write_bytes(mix_file.read_bytes())
+    message = cli("separate", mix_file, "next.wav", "-o", "out", code=code).stderr
+    assert message in ("", "error: interrupted\n")
+    assert not any(Path("out").iterdir())
