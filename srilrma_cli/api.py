@@ -1,6 +1,7 @@
 """The Python interface."""
 
-import math
+import reprlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from .dsp.recording import InMemory
 from .dsp.threads import using_threads
 from .engine.loop import Step
-from .errors import InputError
+from .errors import InputError, SettingsError
 from .files.priors import load_knowledge
-from .options import THREADS
+from .options import THREADS, flag
 from .pipeline import run
 from .pipeline.findings import Findings
 from .pipeline.rendering import Piece
@@ -34,20 +35,12 @@ def separate(
     Options are the flags that shape the fit, with underscores, as in `window_ms=128`.
     Raises `SettingsError` or `InputError`.
     """
-    settings = resolve(options)
+    settings = resolve({name: _plain(value) for name, value in options.items()})
+    _check_numbers("steering", settings.steering)
+    _check_numbers("array", settings.array)
     if threads is not None:
-        THREADS.checked("--threads", threads)
-    if not math.isfinite(rate):
-        raise InputError(f"the rate is {rate}; give it in Hz")
-    samples = np.asarray(samples)
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    if samples.ndim != 2 or samples.dtype.kind not in "fiu" or 0 < len(samples) < samples.shape[1]:
-        raise InputError(
-            f"the samples have shape {samples.shape} and type {samples.dtype}; "
-            "give real numbers as (frames, channels)"
-        )
-    recording = InMemory(samples, round(rate))
+        threads = THREADS.checked("--threads", _plain(threads))
+    recording = InMemory(_checked_samples(samples), _checked_rate(_plain(rate)))
     selection = select_channels(
         recording.channels, recording.rate, settings, load_knowledge(settings)
     )
@@ -67,3 +60,41 @@ def separate(
         residual=joined([piece.residual for piece in pieces]),
         stages={name: steps for piece in pieces for name, steps in piece.stages.items()},
     )
+
+
+def _plain(value: Any) -> Any:
+    """A number out of an .npz file is an array with no axes."""
+    return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
+
+
+def _check_numbers(name: str, value: Any) -> None:
+    """For an option that holds the numbers themselves, in place of files' names."""
+    if value is None or all(isinstance(item, str) for item in value):
+        return
+    try:
+        np.asarray(value, complex)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SettingsError(
+            f"{flag(name)} does not make an array ({error}); give equally long rows of numbers"
+        ) from error
+
+
+def _checked_rate(rate: Any) -> int:
+    with suppress(TypeError, ValueError, OverflowError):
+        return int(round(rate, 0))
+    raise InputError(f"the rate is {reprlib.repr(rate)}; give a number of Hz, after the samples")
+
+
+def _checked_samples(given: Any) -> np.ndarray:
+    way_out = "give real numbers as (frames, channels)"
+    try:
+        samples = np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:  # ragged, or a tensor that will not go
+        raise InputError(f"the samples do not make an array ({error}); {way_out}") from error
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    if samples.ndim != 2 or samples.dtype.kind not in "fiu" or 0 < len(samples) < samples.shape[1]:
+        raise InputError(
+            f"the samples have shape {samples.shape} and type {samples.dtype}; {way_out}"
+        )
+    return samples

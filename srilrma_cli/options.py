@@ -76,7 +76,9 @@ class Settings:
     )
     seed: int = option(Number(int, 0, 2**63 - 1), "Of the random starts.", 0)
     window_ms: float = option(Number(float, 8, 2048), "STFT window length.", 256.0)
-    hop_ms: float = option(Number(float, 1, 1024), "STFT hop.  [default: a quarter of the window]")
+    hop_ms: float = option(
+        Number(float, 8 / MAX_OVERLAP, 1024), "STFT hop.  [default: a quarter of the window]"
+    )
     window: str = option(
         Choice(("hann", "hamming", "blackman")),
         "STFT window.",

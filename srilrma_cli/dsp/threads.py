@@ -1,12 +1,38 @@
 """Shares GIL-free work (kernels, FFTs) among threads."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
+from threadpoolctl import threadpool_limits
+
 _pool: ContextVar[tuple[int, ThreadPoolExecutor] | None] = ContextVar("pool", default=None)
+
+
+class _SerialBlas:
+    """Keeps BLAS in the thread that calls it: its own threads would come on top of ours, and their
+    number changes its sums. The limit is the whole process's, so the last user lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_serial_blas = _SerialBlas()
 
 
 def available_cores() -> int:
@@ -20,7 +46,7 @@ def available_cores() -> int:
 def using_threads(count: int | None) -> Iterator[None]:
     """Let `share` use `count` threads, the caller's included; None takes every core."""
     count = count or available_cores()
-    with ThreadPoolExecutor(count) as executor:
+    with _serial_blas, ThreadPoolExecutor(count) as executor:
         token = _pool.set((count, executor))
         try:
             yield
