@@ -26,7 +26,7 @@ Examples:
   srilrma separate mix.wav -o outdir --array linear:0.05 --azimuths 50,130
   srilrma separate mix.wav -o outdir --config paper --seed 3 --plot
   srilrma separate recordings/ -o outdir --jobs 4 --json
-  ffmpeg -i talk.m4a -f wav - | srilrma separate - -o outdir
+  arecord -c 2 -f S16_LE -r 16000 -d 20 | srilrma separate - -o outdir
 """
 _COUNT = click.IntRange(1, int(THREADS.high))
 _WORKER_WAIT = 3600
