@@ -46,6 +46,31 @@ def test_bursts_are_filled_in_from_the_other_channels(clean_db, damaged, length)
     np.testing.assert_allclose(result.residual, (samples - MIX)[:, 0], atol=0.2)
 
 
+def test_clicks_in_every_channel_cost_only_their_moments():
+    samples, intact = MIX.copy(), np.ones(len(MIX), bool)
+    for start in range(5000, len(MIX), 10000):
+        samples[start : start + 200] = NOISE[start : start + 200]
+        intact[start - 1000 : start + 1200] = False
+    assert scored(samples, span=intact)[1] > 17
+
+
+def test_a_drum_beside_one_microphone_is_a_source():
+    drum = np.zeros(len(MIX))
+    for start in range(9000, len(MIX) - 2000, 25000):
+        drum[start : start + 2000] = NOISE[:2000, 0] * np.exp(-np.arange(2000) / 300)
+    mics = line(2, 1.4)
+    mix, _ = record([voice(1, 8), drum], [around([90], 1)[0], mics[1] + 0.1], mics, t60=0.25)
+    assert not any("bursts" in text for text in separate(mix, RATE, **QUICK).warnings)
+
+
+@pytest.mark.parametrize("tone", [1e-4, 1e-3])
+def test_a_short_remark_in_long_room_tone_is_no_bang(tone):
+    remark = (TIME > 3) & (TIME < 5)
+    result, decibels = scored(MIX * remark[:, None] + tone * NOISE, span=remark)
+    assert decibels > 10
+    assert [text[:4] for text in result.warnings] == ["only"]
+
+
 def test_a_briefly_muted_channel_does_not_make_the_others_sound_a_burst():
     samples = MIX[:, :2].copy()
     muted = (TIME > 3) & (TIME < 3.5)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.recording import Recording
-from ..dsp.spans import Span, runs
+from ..dsp.spans import Span
 from ..errors import InputError
 from ..options import Settings
 from .band import working_band
-from .bangs import bang_frames
-from .bursts import Burst, Patched, find_bursts
+from .bangs import find_bangs
+from .bursts import Burst, find_bursts
 from .faults import Fault, dropouts, find_faults
+from .patching import Patched
 from .relations import deaf_frames, related_groups
 from .selection import Selection
 from .statistics import Statistics, measure_channels
@@ -40,6 +41,16 @@ class Checks:
     bangs: list[Span]  # in frames of the statistics
     isolated: bool  # whether no two of the usable channels share any sound
 
+    @property
+    def broken(self) -> np.ndarray:
+        """Flags for the frames that cannot be separated."""
+        flags = np.zeros(self.stats.power.shape[1], bool)
+        for outage in self.outages.values():
+            flags |= outage.frames
+        for start, stop in self.bangs:
+            flags[start:stop] = True
+        return flags
+
 
 def check_channels(recording: Recording, selection: Selection, settings: Settings) -> Checks:
     rate, channels = recording.rate, selection.channels
@@ -63,8 +74,8 @@ def check_channels(recording: Recording, selection: Selection, settings: Setting
         if len(channels) - len(faults) > needed:
             faults[row] = Fault(outages.pop(row).cause)
     rows = [row for row in rows if row not in faults]
-    bangs = np.zeros(0, bool) if isolated else bang_frames(stats.power[rows])
-    return Checks(recording, stats, bursts, faults, outages, runs(bangs), isolated)
+    bangs = [] if isolated else find_bangs(stats, rows)
+    return Checks(recording, stats, bursts, faults, outages, bangs, isolated)
 
 
 def _outages(recording: Recording, stats: Statistics, rows: list[int]) -> dict[int, Outage]:

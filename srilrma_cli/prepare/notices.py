@@ -76,11 +76,11 @@ def _causes(checks: Checks, numbers: list[int]) -> list[str]:
 
 def _burst_notice(bursts: list[Burst], numbers: list[int], rows: list[int], rate: int) -> str:
     damaged = [row for row in rows if any(row in burst.rows for burst in bursts)]
-    seconds = sum(stop - start for (start, stop), _ in bursts) / rate
+    seconds = sum(stop - start for (start, stop), *_ in bursts) / rate
     return (
-        f"channel {_listed(damaged, numbers)} has bursts of noise that the others do not hear "
+        f"channel {_listed(damaged, numbers)} has bursts of noise that are no sound in the room "
         f"(first at {bursts[0].span[0] / rate:.1f} s, {seconds:.2f} s in all); those moments are "
-        "filled in from the others, so check its cable and mounting"
+        "filled in from any other channels, so check the cables and mounting"
     )
 
 

@@ -64,7 +64,7 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
         apart = np.linalg.norm(selection.positions[rows] - selection.positions[rows[0]], axis=1)
         reach = apart / settings.speed * rate
     working_rate, bins = working_band(stats, rate)
-    repairs = find_repairs(stats, rows, bins, rate, reach)
+    repairs = find_repairs(stats, rows, checks.broken, bins, rate, reach)
     if checks.isolated:
         warnings.append(
             "its channels share no sound, so each is written as it is; "
@@ -103,14 +103,10 @@ def _reference(
 
 
 def _time_map(checks: Checks, rows: list[int], numbers: list[int], settings: Settings) -> TimeMap:
-    recording, out = checks.patched, np.zeros(checks.stats.power.shape[1], bool)
+    recording = checks.patched
     if checks.isolated:
         return TimeMap([(0, recording.frames)], [])
-    for outage in checks.outages.values():
-        out |= outage.frames
-    for start, stop in checks.bangs:
-        out[start:stop] = True
-    time_map = find_time_map(checks.stats, rows, out, recording.rate, recording.frames)
+    time_map = find_time_map(checks.stats, rows, checks.broken, recording.rate, recording.frames)
     seconds = time_map.length / recording.rate
     needed = max(2 * settings.window_ms, 4 * len(rows) * settings.hop_ms) / 1000
     if seconds < needed:

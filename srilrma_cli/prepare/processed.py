@@ -4,9 +4,11 @@ import numpy as np
 
 from .statistics import Statistics
 
-_LATEST_TICKS = 32  # a quarter of a second; processors are late by a few of their frames
-_WANDER_DB = 2.5  # a denoiser and a gain control move the level by more; a microphone does not
-_OUTLIER = 2.5  # times the most that any other channel wanders
+_LATEST_TICKS = 8  # a channel that is later than this shares no frame with the others
+_WANDER_DB = 1.5  # a denoiser and a gain control move the level by more; a microphone does not
+# Times the most that any other channel wanders; less will do if no room could make it so late.
+_OUTLIER, _OUTLIER_IF_FAR, _FAR_TICKS = 2.5, 1.4, 3
+_ARRAY_DB = 2.2  # microphones that wander more than this are not one array
 _SMOOTHING_TICKS = 8  # evens out the difference that echo makes between microphones
 
 
@@ -21,8 +23,9 @@ def processed_channel(stats: Statistics, rows: list[int]) -> int | None:
     lags = [_lag(level, usual) for level in levels]
     wander = np.array([_wander(*pair, usual) for pair in zip(levels, lags, strict=True)])
     second, worst = np.argsort(wander)[-2:]
-    odd = wander[worst] > max(_WANDER_DB, _OUTLIER * wander[second])
-    return rows[worst] if odd and lags[worst] > 0 else None
+    outlier = _OUTLIER_IF_FAR if lags[worst] >= _FAR_TICKS else _OUTLIER
+    odd = wander[worst] > max(_WANDER_DB, outlier * wander[second])
+    return rows[worst] if odd and lags[worst] > 0 and wander[second] < _ARRAY_DB else None
 
 
 def _lag(level: np.ndarray, usual: np.ndarray) -> int:

@@ -10,8 +10,8 @@ _LIVELY = 0.8
 _CHANCE = 6.0  # twice the 95th percentile of frames · coherence for unrelated channels
 _LOUDLY = 0.5  # coherence that a few loud frames give, however quiet the rest are
 # `Statistics.agreement` is 1 ± 0.07 for unrelated channels, and far more within an array.
-_AGREE, _AGREE_CLOSELY = 1.3, 4.0
-_JUMP = 10.0  # in the noise floor: a room's does not change so much by itself
+AGREE, _AGREE_CLOSELY = 1.3, 4.0
+_JUMP_DB = 10.0  # in some octave of the noise floor: a room's does not change so much by itself
 _LASTING_WINDOWS = 3
 
 
@@ -54,23 +54,30 @@ def deaf_frames(stats: Statistics, rows: list[int]) -> np.ndarray:
     agreement = stats.agreement[:, rows][:, :, rows] * (1 - np.eye(len(rows)))
     best, windows = agreement.max(axis=2).T, len(agreement)
     frames = stats.treble.shape[1]
-    treble = np.pad(stats.treble[rows], ((0, 0), (0, -frames % WINDOW_FRAMES)), "edge")
-    treble = treble.reshape(len(rows), windows, WINDOW_FRAMES)
-    level = treble.mean(axis=2)
-    steady = treble.std(axis=2) < STEADY * level
-    deaf = np.zeros(best.shape, bool)
-    for n in range(len(rows)):
-        hearing, others = best[n] > _AGREE, np.arange(len(rows)) != n
-        if not hearing.any():
-            continue
-        floor = np.percentile(treble[n, hearing], 10)
-        jumped = (level[n] > _JUMP * floor) | (level[n] < floor / _JUMP)
-        deaf[n] = (
-            ~hearing & steady[n] & jumped & (~steady[others] & (level[others] > 0)).any(axis=0)
-        )
-        if np.median(best[n, hearing]) > _AGREE_CLOSELY:
+
+    def by_window(values: np.ndarray) -> np.ndarray:
+        padded = values[..., np.minimum(np.arange(windows * WINDOW_FRAMES), frames - 1)]
+        return padded.reshape(*values.shape[:-1], windows, WINDOW_FRAMES)
+
+    treble, octaves = by_window(stats.treble[rows]), by_window(stats.octaves_db[:, rows].clip(-999))
+    hearing, live = best > AGREE, treble.max(axis=2) > 0
+    steady = treble.std(axis=2) < STEADY * treble.mean(axis=2)
+    jump = np.zeros(best.shape)
+    for n in np.flatnonzero(hearing.any(axis=1)):
+        lowest, low = np.percentile(octaves[:, n, hearing[n]], [1, 10], axis=(1, 2))[..., None]
+        usual = np.median(octaves[:, n], axis=2)
+        jump[n] = np.maximum(usual - low, lowest - usual).max(axis=0)
+
+    deaf = ~hearing & steady & (jump > _JUMP_DB)
+    for n in np.flatnonzero(hearing.any(axis=1)):
+        others = np.arange(len(rows)) != n
+        # In a pause every channel is steady and alone, so another must have gone on as before.
+        deaf[n] &= (live & (~steady | (jump < jump[n] - _JUMP_DB)))[others].any(axis=0)
+        for start, stop in runs(~hearing[n]):  # one fault, even where its level looks usual
+            deaf[n, start:stop] |= deaf[n, start:stop].sum() >= _LASTING_WINDOWS
+        if np.median(best[n, hearing[n]]) > _AGREE_CLOSELY:
             witnessed = agreement[:, others][:, :, others].max(axis=(1, 2)) > _AGREE_CLOSELY
-            for start, stop in runs(~hearing & (level[n] > 0)):
+            for start, stop in runs(~hearing[n] & live[n]):
                 deaf[n, start:stop] |= witnessed[start:stop].sum() >= _LASTING_WINDOWS
     # The fault began somewhere in the window before, and ended in the one after.
     return np.repeat(widened(deaf, 1, 1), WINDOW_FRAMES, axis=1)[:, :frames]

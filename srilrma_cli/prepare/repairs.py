@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.steering import signed_lag
-from .bangs import without_bangs
 from .statistics import Statistics
 
 _OFFSET, _DRIFT = 3e-3, 2e-2  # power over the signal's; rooms rumble, so drift is allowed more
@@ -69,9 +68,17 @@ def _baseline(means: np.ndarray) -> np.ndarray:
 
 
 def find_repairs(
-    stats: Statistics, rows: list[int], bins: int, rate: int, reach: np.ndarray | None
+    stats: Statistics,
+    rows: list[int],
+    broken: np.ndarray,
+    bins: int,
+    rate: int,
+    reach: np.ndarray | None,
 ) -> Repairs:
-    """`reach` is the largest delay in samples that a known array allows each microphone."""
+    """`reach` is the largest delay in samples that a known array allows each microphone.
+
+    `broken` frames say nothing about the gains.
+    """
     power = stats.power[rows].mean(axis=1)
     offsets = np.stack([_baseline(stats.means[row]) for row in rows])
     steady, drifting = (
@@ -79,7 +86,7 @@ def find_repairs(
         offsets.var(axis=1) > _DRIFT * power,
     )
     offsets[~drifting] = (offsets.mean(axis=1) * steady)[~drifting, None]
-    usual = without_bangs(stats.power[rows]).mean(axis=1)
+    usual = stats.power[rows][:, ~broken].mean(axis=1) + 1e-9 * power
     gains = np.sqrt(usual[0] / usual)
     gains[np.abs(20 * np.log10(gains)) < _GAIN_DB] = 1
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.spans import Span, runs, widened
-from .bangs import without_bangs
 from .statistics import Statistics
 
 _SHORTEST_PAUSE_SECONDS = 1.5  # shorter ones are part of speech, and cost the fit nothing
@@ -44,14 +43,15 @@ def find_time_map(
     """`out` marks the broken frames."""
     idle, silent = np.ones((2, stats.power.shape[1]), bool)
     for measure, tolerance in (stats.treble, 1), (stats.power, _RUMBLE):
-        power = without_bangs(measure[rows])
-        power = np.mean(power / power.mean(axis=1, keepdims=True), axis=0)
+        power = measure[rows] * ~out
+        power = np.mean(power / (power.mean(axis=1, keepdims=True) + 1e-300), axis=0)
+        if not power.any():
+            continue
         loud, floor = np.sum(power**2) / np.sum(power), np.percentile(power[power > 0], 10)
         silent &= power <= _SILENT * loud
         idle &= power <= min(tolerance * _ABOVE_FLOOR * floor, _ROOM_TONE * loud)
-    # Quiet music may have a steady level too, but not in every octave.
-    for levels in stats.octaves_db[:, rows].max(axis=1):
-        idle &= levels <= np.percentile(levels[~silent].clip(-999), 10) + _OCTAVE_WAVER_DB
+    if not silent.all():
+        idle &= steady_frames(stats, rows, ~silent)
     idle |= silent
 
     margin, fitted = round(_MARGIN_SECONDS * rate / stats.frame), np.ones(len(idle), bool)
@@ -64,3 +64,10 @@ def find_time_map(
         return [(a * stats.frame, min(b * stats.frame, samples)) for a, b in runs(frames)]
 
     return TimeMap(in_samples(fitted & ~broken), in_samples(broken))
+
+
+def steady_frames(stats: Statistics, rows: list[int], sounding: np.ndarray) -> np.ndarray:
+    """Frames near the floor in every octave. Quiet music may have a steady level, but not so."""
+    levels = stats.octaves_db[:, rows].max(axis=1)
+    floors = np.percentile(levels[:, sounding], 10, axis=1, method="lower", keepdims=True)
+    return np.max(levels > floors + _OCTAVE_WAVER_DB, axis=0) == 0
