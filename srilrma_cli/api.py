@@ -2,7 +2,7 @@
 
 import reprlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from .dsp.threads import using_threads
 from .engine.loop import Step
 from .errors import InputError, SettingsError
 from .files.priors import load_knowledge
+from .files.rttm import load_turns
 from .options import THREADS, flag
 from .pipeline import run
 from .pipeline.findings import Findings
@@ -41,9 +42,13 @@ def separate(
     if threads is not None:
         threads = THREADS.checked("--threads", _plain(threads))
     recording = InMemory(_checked_samples(samples), _checked_rate(_plain(rate)))
-    selection = select_channels(
-        recording.channels, recording.rate, settings, load_knowledge(settings)
-    )
+    knowledge = load_knowledge(settings)
+    if settings.turns is not None:
+        turns, *others = load_turns(settings.turns).values()
+        if others:
+            raise SettingsError(f"{settings.turns}: it covers several recordings; give this one's")
+        knowledge = replace(knowledge, turns=turns)
+    selection = select_channels(recording.channels, recording.rate, settings, knowledge)
     pieces: list[Piece] = []
     with using_threads(threads):
         found = run.separate(

@@ -112,6 +112,9 @@ class Settings:
         "decay",
         methods=_WITH_PENALTY,
     )
+    turns: Any = option(
+        File("FILE.rttm"), "Who speaks when, from your own diarisation.", methods=("auto",)
+    )
     steering: Any = option(
         File(several=True),
         "Priors: a .npy (bins, mics, sources), an earlier report.json, "

@@ -70,6 +70,8 @@ def _check_geometry(given: Mapping[str, Any]) -> None:
             raise SettingsError(f"{flag(name)} needs {flag(needed)}; give both or neither")
     if "steering" in given and "azimuths" in given:
         raise SettingsError("--steering and --azimuths both give priors; keep one")
+    if "turns" in given and given.keys() & {"steering", "azimuths"}:
+        raise SettingsError("--turns and priors both say who is in which file; keep one")
     if "channels" in given and not 2 <= len(set(given["channels"])) == len(given["channels"]):
         raise SettingsError("--channels needs two or more channels, each named once")
     azimuths = given.get("azimuths", "auto")

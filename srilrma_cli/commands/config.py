@@ -72,6 +72,10 @@ def _still_relevant(values: dict[str, Any], typed: dict[str, Any]) -> dict[str, 
         dropped.add("warmup")
     if "window_ms" in typed and values.get("window_ms", typed["window_ms"]) != typed["window_ms"]:
         dropped.add("hop_ms")
+    if "turns" in typed:
+        dropped |= {"steering", "azimuths", "elevations"}
+    if typed.keys() & {"steering", "azimuths"}:
+        dropped.add("turns")
     if "steering" in typed:
         dropped |= {"azimuths", "elevations"}
     if "azimuths" in typed:

@@ -22,10 +22,10 @@ def inspect(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> N
 
     from ..files.priors import load_knowledge
     from ..jobs import inspection
-    from ..jobs.gathering import gather
+    from ..jobs.gathering import gather, with_turns
 
     knowledge, refused = load_knowledge(settings), False
-    for task in gather(inputs, None, flags["merge"]):
+    for task in with_turns(gather(inputs, None, flags["merge"]), settings.turns):
         facts = inspection.inspect(task, settings, knowledge)
         if flags["json"] or "rate" in facts:
             click.echo(json.dumps(facts) if flags["json"] else printable(_text(facts)))

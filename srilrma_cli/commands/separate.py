@@ -23,6 +23,7 @@ _EXAMPLES = """\b
 Examples:
   srilrma separate mix.wav -o outdir
   srilrma separate meeting.wav -o outdir --sources 3
+  srilrma separate meeting.wav -o outdir --turns meeting.rttm
   srilrma separate mix.wav -o outdir --array linear:0.05 --azimuths 50,130
   srilrma separate mix.wav -o outdir --config paper --seed 3 --plot
   srilrma separate recordings/ -o outdir --jobs 4 --json
@@ -77,9 +78,9 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
 
     from ..dsp.threads import available_cores
     from ..files.priors import load_knowledge
-    from ..jobs.gathering import check_destinations, gather
+    from ..jobs.gathering import check_destinations, gather, with_turns
 
-    tasks = gather(inputs, flags["output"], flags["merge"])
+    tasks = with_turns(gather(inputs, flags["output"], flags["merge"]), settings.turns)
     check_destinations(tasks, flags["overwrite"])
     jobs = min(flags["jobs"] or 1, len(tasks))
     threads = flags["threads"] or (

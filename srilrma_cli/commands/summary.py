@@ -70,6 +70,11 @@ class Summary:
 def _facts(source: dict[str, Any]) -> str:
     delays = " ".join("-" if d is None else f"{d:+.2f}" for d in source["delays_samples"])
     text = f"{source['level_db']:.1f} dB, delays {delays} samples"
+    if source["speaking_s"] is not None:
+        minutes, seconds = divmod(round(source["speaking_s"]), 60)
+        text = f"heard for {minutes}:{seconds:02}, {text}"
+    if source["label"] is not None:
+        text = f"{source['label']}, {text}"
     angles = [
         source[key] for key in ("azimuth_deg", "mirror_azimuth_deg") if source[key] is not None
     ]

@@ -10,6 +10,7 @@ from ..errors import InputError
 from .geometry import Array
 from .steering import plane_waves, relative_delays
 from .stft import Stft
+from .turns import Turn
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,11 @@ Priors = Delays | Vectors | Responses
 
 @dataclass(frozen=True)
 class PriorKnowledge:
-    """The contents of the --array and --steering files, read once for any number of recordings."""
+    """The contents of --array, --steering and --turns, read once for any number of recordings."""
 
     array: Array | None = None
     priors: Priors | None = None
+    turns: tuple[Turn, ...] = ()  # of one recording
 
     def digest(self) -> str:
         """Of the numbers, so a file may be moved or reformatted but not changed."""
@@ -77,6 +79,7 @@ class PriorKnowledge:
                 numbers += [item for pair in part.responses for item in pair]
             else:
                 numbers += vars(part).values() if part else [None]
+        numbers.append(self.turns)
         digest = hashlib.sha256()
         for item in numbers:
             array = isinstance(item, np.ndarray)

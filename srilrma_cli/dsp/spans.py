@@ -1,5 +1,6 @@
 """Stretches of time, as flags or as (start, stop)."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import numpy as np
@@ -31,3 +32,59 @@ def widened(values: np.ndarray, before: int, after: int) -> np.ndarray:
     for step in range(1, before + 1):
         np.maximum(result[..., :-step], values[..., step:], out=result[..., :-step])
     return result
+
+
+def bridged(spans: Iterable[Span], gap: int) -> tuple[Span, ...]:
+    """Joined, across gaps of up to `gap` too."""
+    return tuple((start, stop - gap) for start, stop in joined((a, b + gap) for a, b in spans))
+
+
+def total(spans: Iterable[Span]) -> int:
+    return sum(stop - start for start, stop in spans)
+
+
+def overlapping(spans: Iterable[Span], first: int, last: int) -> tuple[Span, ...]:
+    """Their parts between `first` and `last`."""
+    return tuple((max(a, first), min(b, last)) for a, b in spans if a < last and b > first)
+
+
+def without(spans: Iterable[Span], others: Iterable[Span]) -> tuple[Span, ...]:
+    """What `others` leave of `spans`."""
+    left, holes = [], joined(others)
+    for start, stop in spans:
+        for low, high in holes[bisect_right(holes, start, key=lambda hole: hole[1]) :]:
+            if low >= stop:
+                break
+            left.append((start, low))
+            start = high
+        left.append((start, stop))
+    return tuple((start, stop) for start, stop in left if start < stop)
+
+
+def flags_at(spans: Iterable[Span], times: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Whether each time lies in a span, or within those margins of one."""
+    edges = np.ravel(joined((start - before, stop + after) for start, stop in spans))
+    return np.searchsorted(edges, times, side="right") % 2 == 1
+
+
+def sampled(spans: tuple[Span, ...], amount: int) -> list[Span]:
+    """About `amount` of them, from all over, in eight pieces or more."""
+    size = -(-amount // 8)
+    pieces = [
+        (at, min(at + size, stop)) for start, stop in spans for at in range(start, stop, size)
+    ]
+    return pieces[:: max(1, round(total(pieces) / amount))]
+
+
+def nearest(spans: tuple[Span, ...], first: int, last: int, amount: int) -> list[Span]:
+    """Up to `amount` of them, from outside `first` to `last` and as near to it as can be."""
+    chosen = []
+    for start, stop in sorted(
+        without(spans, [(first, last)]), key=lambda span: max(first - span[1], span[0] - last)
+    ):
+        if amount <= 0:
+            break
+        size = min(stop - start, amount)
+        chosen.append((stop - size, stop) if stop <= first else (start, start + size))
+        amount -= size
+    return chosen

@@ -4,6 +4,7 @@ import numpy as np
 
 _RIDGE = 1e-3  # keeps a beamformer's gain below 24 dB
 _WORST_CONDITION = 1e4  # float32 kernels could not recover the lost dimension
+_ROUNDING = 2e-6  # of a covariance that was summed in float32
 _OVERSAMPLING = 8  # fine enough for a parabola to fit the peak
 
 
@@ -55,17 +56,39 @@ def relative_delays(mixing: np.ndarray, reference: int = 0) -> np.ndarray:
     """Sub-sample delays behind the reference microphone, from the phases of a mixing matrix."""
     cross = mixing * mixing[:, reference : reference + 1].conj()
     cross /= np.maximum(np.abs(cross), 1e-300)
-    length = 2 * (len(mixing) - 1) * _OVERSAMPLING
-    correlation = np.fft.irfft(np.moveaxis(cross, 0, -1).astype(np.complex64), length)
+    delays = correlation_peaks(np.moveaxis(cross, 0, -1).astype(np.complex64))[0]
+    delays[reference] = 0
+    return delays
+
+
+def correlation_peaks(cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lag and the height of the highest peak, for cross-spectra (..., bin)."""
+    length = 2 * (cross.shape[-1] - 1) * _OVERSAMPLING
+    correlation = np.fft.irfft(cross, length)
     peak = correlation.argmax(axis=-1)
     before, top, after = (
         np.take_along_axis(correlation, (peak[..., None] + step) % length, -1)[..., 0]
         for step in (-1, 0, 1)
     )
     vertex = 0.5 * (after - before) / np.maximum(2 * top - before - after, 1e-30)
-    delays = (signed_lag(peak, length) + vertex) / _OVERSAMPLING
-    delays[reference] = 0
-    return delays
+    return (signed_lag(peak, length) + vertex) / _OVERSAMPLING, top * length / 2
+
+
+def whitener(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Matrices (bin, mic, mic) that make `spectra` (bin, mic, frame) white, and that undo it.
+
+    Close microphones are so alike that float32 could not tell their covariances apart otherwise.
+    """
+    covariance = (spectra @ adjoint(spectra)).astype(complex) / spectra.shape[2]
+    lift = _ROUNDING * np.einsum("imm->i", covariance).real + 1e-12
+    colour = np.linalg.cholesky(covariance + lift[:, None, None] * np.eye(spectra.shape[1]))
+    return np.linalg.inv(colour).astype(np.complex64), colour.astype(np.complex64)
+
+
+def spread_mics(mics: int, most: int) -> list[int]:
+    """The reference, and an even spread of the others."""
+    count = min(mics, most)
+    return [0, *(1 + int((n + 0.99) * (mics - 1) / (count - 1)) for n in range(count - 1))]
 
 
 def distances(known: np.ndarray, found: np.ndarray) -> np.ndarray:

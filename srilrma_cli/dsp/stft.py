@@ -43,6 +43,10 @@ class Stft:
     def frames(self, samples: int) -> int:
         return -(-(samples + self.length - self.hop) // self.hop)
 
+    def centres(self, samples: int) -> np.ndarray:
+        """The sample at the middle of each frame."""
+        return (np.arange(self.frames(samples)) + 1) * self.hop - self.length // 2
+
     @cached_property
     def _analysis_window(self) -> np.ndarray:
         phase = 2 * np.pi * np.arange(self.length) / self.length

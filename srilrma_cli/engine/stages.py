@@ -1,6 +1,6 @@
 """Runs fits as named stages, and keeps their costs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,14 +18,17 @@ class StageLog:
         self._on_iteration = on_iteration
 
     def run(self, stage: str, fit: Fit, iterations: int, penalty: Penalty | None = None) -> Fit:
+        self.record(stage, iterate(fit, iterations, penalty))
+        return fit
+
+    def record(self, stage: str, running: Iterator[Step]) -> None:
         steps = self.stages[stage] = []
-        for step in iterate(fit, iterations, penalty):
+        for step in running:
             steps.append(step)
             if step.delays is not None and step.weight:
                 self.note_delays(step.delays)
             if step.iteration:
                 self._on_iteration()
-        return fit
 
     def note_delays(self, delays: np.ndarray) -> None:
         self.delay_history[sum(steps[-1].iteration for steps in self.stages.values())] = delays

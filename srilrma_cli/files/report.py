@@ -39,7 +39,7 @@ def _file_name(value: Any) -> bool:
 # Every part that srilrma reads back.
 _SHAPE = {
     "fingerprint": str,
-    "input": {"rate": _count, "channels": _count},
+    "input": {"rate": _count, "channels": _count, "frames": lambda n: _number(n) and n > 0},
     "settings": {"method": str},
     "channels_used": [_count],
     "reference_channel": _count,

@@ -113,7 +113,9 @@ def _run_there(task: Task, origin: Path, batch: BatchOptions, version: str) -> O
     if version != __version__:
         message = f"{task.name}: the worker has srilrma {__version__}; install {version} there"
         return Outcome(task, "failed", error=message)
-    absolute = Task(tuple(origin / path for path in task.paths), origin / task.folder)
+    absolute = dataclasses.replace(
+        task, paths=tuple(origin / path for path in task.paths), folder=origin / task.folder
+    )
     worker = get_worker()
     running = worker.state.tasks[worker.get_current_task()]
 

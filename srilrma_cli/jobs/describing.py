@@ -12,6 +12,7 @@ from ..pipeline.findings import Findings
 
 
 def describe(found: Findings, encoding: Encoding) -> Report:
+    speaking = found.speaking_s
     sources = [
         {
             "file": f"source_{n + 1}.{encoding.format}",
@@ -19,6 +20,8 @@ def describe(found: Findings, encoding: Encoding) -> Report:
             "delays_samples": _numbers(found.delays[n]),
             "channel_levels_db": _numbers(found.channel_levels_db[n], 1),
             "level_db": round(float(found.levels_db[n]), 2),
+            "speaking_s": None if speaking is None else round(speaking[n], 2),
+            "label": found.labels[n],
             "shadow_of": found.shadows.get(n + 1),
             "azimuth_deg": None,
             "mirror_azimuth_deg": None,

@@ -3,12 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from ..dsp.turns import natural_order
 from ..errors import InputError, SettingsError
 from ..files.audio import is_audio
 from ..files.inputs import STDIN
 from ..files.ownership import own_files
+from ..files.rttm import load_turns, recording_id
 from .task import Task
 
 # These are taken unseen: if one is damaged, a failure that says so beats a silent skip.
@@ -33,6 +36,24 @@ def gather(inputs: tuple[Path, ...], output: Path | None, merge: bool) -> list[T
         Task((path,), (output or Path()) / relative.parent / _usable(relative.stem))
         for (_, relative), path in unique.items()
     ]
+
+
+def with_turns(tasks: list[Task], file: str | None) -> list[Task]:
+    """Each with its lines of --turns. A name need not match if there is nothing to mistake."""
+    if file is None:
+        return tasks
+    turns, names = load_turns(file), [recording_id(task.folder.name) for task in tasks]
+    if len(tasks) == len(turns) == 1:
+        names = list(turns)
+    for task, name in zip(tasks, names, strict=True):
+        if name not in turns:
+            raise SettingsError(
+                f"{file}: it has no turns for {task.name}, only for '{next(iter(turns))}'"
+                f"{' and others' * (len(turns) > 1)}; put '{name}' in the second field of its lines"
+            )
+    if len(set(names)) < len(names):
+        raise SettingsError(f"{file}: two inputs have one name, so its turns fit both; rename one")
+    return [replace(task, turns=turns[name]) for task, name in zip(tasks, names, strict=True)]
 
 
 def check_destinations(tasks: list[Task], overwrite: bool) -> None:
@@ -78,7 +99,7 @@ def _expand(path: Path, output: Path | None) -> list[tuple[Path, Path]]:
 def _walk(folder: Path, output: Path | None, ancestors: set[Path]) -> Iterator[Path]:
     """Audio files in natural order. Hidden files, the output and earlier results are not input."""
     try:
-        entries = sorted(folder.iterdir(), key=_natural)
+        entries = sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name))
     except OSError:
         yield folder
         return
@@ -96,11 +117,6 @@ def _walk(folder: Path, output: Path | None, ancestors: set[Path]) -> Iterator[P
 def _untyped(path: Path) -> bool:
     """`take` and `take.001` name no type. `take.bak` and `take.part` do, and are not wanted."""
     return not re.fullmatch(r"\.[a-zA-Z][a-zA-Z0-9]*~?", path.suffix)
-
-
-def _natural(path: Path) -> list[str | int]:
-    """Puts CH2 before CH10."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", path.name))]
 
 
 def _shared_name(stems: list[str]) -> str:

@@ -1,6 +1,7 @@
 """What is in an input, and what `separate` would do with it."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ def _learn(
     cleanup: ExitStack,
     facts: dict[str, Any],
 ) -> None:
-    recording, selection = open_input(task.paths, settings, knowledge, cleanup)
+    recording, selection = open_input(
+        task.paths, settings, replace(knowledge, turns=task.turns), cleanup
+    )
     recording.prepare()
     rate = recording.rate
     facts |= {"format": recording.files[0].kind, "rate": rate, "seconds": recording.frames / rate}

@@ -1,4 +1,4 @@
-"""One picture of a result: cost by stage, delays, and spectrograms."""
+"""One picture of a result: cost by stage, delays, turns, and spectrograms."""
 
 from io import BytesIO
 from itertools import groupby
@@ -13,6 +13,7 @@ from ..dsp.stft import Stft
 from ..errors import InputError, SettingsError
 from ..files.pictures import MARK, sealed
 from ..files.report import CostRow, Report, read_costs, read_report
+from ..files.rttm import TURNS, read_turns
 from ..files.stored import StoredResult, read_result
 
 _SHOWN_SECONDS, _RANGE_DB = 60, 70
@@ -29,10 +30,15 @@ def draw_result(folders: dict[str, Path], output: Path) -> None:
     title, first = next(iter(folders.items()))
     result = read_result(first, _SHOWN_SECONDS)
     rows = -(-(len(result.sources) + 1) // 3)
+    heights = [3.1, 2.5 * rows]
+    if has_turns := TURNS in result.report["files"]:
+        heights.insert(1, 0.9 + 0.22 * len(result.sources))
     with rc_context(_STYLE):
-        figure = Figure(figsize=(11, 3.4 + 2.5 * rows), layout="constrained")
+        figure = Figure(figsize=(11, 0.3 + sum(heights)), layout="constrained")
         figure.suptitle(_printable(f"{title} ({result.report['settings']['method']})"), size=12)
-        top, bottom = np.ravel(figure.subfigures(2, 1, height_ratios=[3.1, 2.5 * rows]))  # type: ignore[arg-type]
+        top, *middle, bottom = np.ravel(figure.subfigures(len(heights), 1, height_ratios=heights))  # type: ignore[arg-type]
+        if has_turns:
+            _draw_turns(middle[0].subplots(), first, result.report)
         cost_axes, delay_axes = top.subplots(1, 2, width_ratios=[4, 3])
         _draw_costs(cost_axes, folders)
         _draw_delays(delay_axes, result.report, _stages(first))
@@ -101,6 +107,19 @@ def _draw_delays(axes: Any, report: Report, stages: dict[str, list[CostRow]]) ->
         ylabel=f"samples behind channel {reference}",
     )
     axes.legend(fontsize=8, **_BESIDE)
+
+
+def _draw_turns(axes: Any, folder: Path, report: Report) -> None:
+    turns = [turn for turns in read_turns(folder / TURNS).values() for turn in turns]
+    names = []
+    for n, source in enumerate(report["sources"]):
+        own = [(t.start, t.end - t.start) for t in turns if t.talker == f"source_{n + 1}"]
+        axes.broken_barh(own, (n - 0.4, 0.8), color=f"C{n}")
+        label = f" ({source['label']})" if source.get("label") else ""
+        names.append(_printable(f"source_{n + 1}{label}"))
+    axes.set_yticks(range(len(names)), names)
+    seconds = report["input"]["frames"] / report["input"]["rate"]
+    axes.set(title="Turns", xlabel="seconds", xlim=(0, seconds), ylim=(len(names) - 0.5, -0.5))
 
 
 def _draw_spectrograms(figure: Any, result: StoredResult, rows: int) -> None:

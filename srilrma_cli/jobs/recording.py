@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from ..dsp.threads import using_threads
@@ -18,6 +19,7 @@ from ..files.report import (
     sha256_of,
     write_report,
 )
+from ..files.rttm import write_turns
 from ..files.tracks import Tracks, check_rate
 from ..pipeline.blocks import Progress
 from ..pipeline.rendering import Piece
@@ -51,6 +53,7 @@ def run_task(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
 
 
 def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
+    batch = replace(batch, knowledge=replace(batch.knowledge, turns=task.turns))
     with ExitStack() as cleanup:
         recording, selection = open_input(task.paths, batch.settings, batch.knowledge, cleanup)
         digests = [file.sha256() for file in recording.files]
@@ -112,6 +115,8 @@ def _separate(
             append_costs(draft, cost_rows(piece.stages))
 
         found = separate(analysis, write, progress)
+        if found.turns is not None:
+            write_turns(draft, folder.name, found.turns)
         report = describe(found, encoding)
         names = {track: s["file"] for track, s in zip(found.order, report["sources"], strict=True)}
         if report["residual"]:

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..files.ownership import own_files, refuse_to_replace, untouched_files
 from ..files.pictures import PLOT
 from ..files.report import COSTS, REPORT, Report, read_report
+from ..files.rttm import TURNS
 from ..version import __version__
 from .task import BatchOptions, Task
 
@@ -18,7 +19,7 @@ def digest_of(facts: object) -> str:
 
 def fingerprint_of(digests: list[str], batch: BatchOptions) -> str:
     """All that the result depends on. Of prior files, that is the contents, not the names."""
-    settings = dataclasses.replace(batch.settings, steering=None, array=None)
+    settings = dataclasses.replace(batch.settings, steering=None, array=None, turns=None)
     return digest_of(
         [__version__, digests, vars(settings), vars(batch.encoding), batch.knowledge.digest()]
     )
@@ -46,4 +47,5 @@ def earlier_result(task: Task, batch: BatchOptions, fingerprint: str) -> Report 
 def names_written(batch: BatchOptions, sources: int) -> set[str]:
     stems = ["residual", *(f"source_{n + 1}" for n in range(sources))]
     audio = {f"{stem}.{batch.encoding.format}" for stem in stems}
-    return {REPORT, COSTS, *audio, *([PLOT] if batch.plot else [])}
+    optional = {PLOT: batch.plot, TURNS: batch.settings.method == "auto"}
+    return {REPORT, COSTS, *audio, *(name for name, written in optional.items() if written)}

@@ -5,6 +5,7 @@ from pathlib import Path
 from traceback import format_exc
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from ..dsp.turns import Turn
 from ..errors import FileError, SrilrmaError
 from ..options import Encoding, Settings
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Task:
     paths: tuple[Path, ...]  # more than one with --merge
     folder: Path
+    turns: tuple[Turn, ...] = ()  # its part of --turns
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ from ..engine.stages import StageLog, Stages
 from ..options import Settings
 from ..sources.directions import Directions
 from .steps.refitting import imitating_filters
+from .steps.turn_fitting import Turns
 
 # A fit with fewer frames than this follows their accidents rather than the room.
 _FEWEST_FRAMES, _FEWEST_FRAMES_A_MIC = 24, 8
@@ -30,6 +31,7 @@ class Segment:
     outputs: list[int]  # the microphones at which the sources are wanted
     directions: Directions
     earlier_delays: np.ndarray | None = None  # of the sources heard before this segment
+    turns: Turns | None = None  # None if the sources all sound throughout
 
     @property
     def mics(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..options import Settings
 from ..prepare.plan import Plan
 from ..prepare.repaired import RepairedRecording
+from ..sources.conversation import Conversation
 from ..sources.counting import Count
 from ..sources.directions import Directions
 
@@ -14,6 +15,7 @@ class Analysis:
     recording: RepairedRecording
     settings: Settings
     count: Count
+    conversation: Conversation | None  # None if the sources all sound throughout
     directions: Directions
     edges: list[tuple[int, int]]  # of the blocks, in active time
 
@@ -43,4 +45,5 @@ class Analysis:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.plan.warnings, *self.directions.warnings]
+        doubts = self.conversation.seating.warnings if self.conversation else []
+        return [*self.plan.warnings, *self.directions.warnings, *doubts]

@@ -6,19 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from ..dsp.resampling import resampled
 from ..engine.stages import StageLog, Stages
 from ..errors import InputError
 from ..methods import RECIPES
 from ..methods.segment import Segment
 from ..methods.steps.blending import MASK_WINDOW
+from ..methods.steps.turn_fitting import Turns
 from ..options import Settings
 from ..sources.echoes import describe_sources
-from ..sources.matching import output_order
+from ..sources.matching import nearest_sources, output_order
+from ..sources.sounding import sounding_spans
 from ..sources.source import Source
 from ..sources.tracking import Tracker, overlap_correlation
 from .analysis import Analysis
-from .treble import separate_treble
+from .treble import with_treble
 
 Progress = Callable[[float], object]  # called with the share of the work just done
 
@@ -32,7 +33,7 @@ class Block:
 
     first: int  # where it starts in active time
     handover: int  # where the next block starts; from there on the two are cross-faded
-    signal: np.ndarray  # (mic, sample)
+    signal: np.ndarray | None  # (mic, sample); None if the sources are silent in the pauses
     images: np.ndarray  # (source, output mic, sample)
     sources: list[Source]
     stages: Stages
@@ -58,7 +59,7 @@ def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> 
         first, last, whole = waiting.pop()
         step = whole / len(analysis.edges) / analysis.settings.iterations
         log = StageLog(partial(progress, step))
-        block = _fit_block(analysis, first, last, tracker.latest_delays(), log)
+        block = fit_block(analysis, first, last, log, tracker.latest_delays())
         if whole and tracker.someone_moved(block.sources):
             # Both of the mover's seats are in this block, and may have crowded someone out.
             middle = (first + last) // 2
@@ -70,39 +71,42 @@ def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> 
         yield block
 
 
-def _fit_block(
-    analysis: Analysis, first: int, last: int, earlier_delays: np.ndarray | None, log: StageLog
+def fit_block(
+    analysis: Analysis,
+    first: int,
+    last: int,
+    log: StageLog,
+    earlier_delays: np.ndarray | None = None,
+    turns: Turns | None = None,
 ) -> Block:
+    """With `turns`, the block has their sources, in their order."""
     plan, settings, count = analysis.plan, analysis.settings, analysis.count
-    spans = tuple(plan.time_map.locate(first, last))
-    levelled = analysis.recording.levelled(spans)
+    levelled = analysis.recording.levelled(plan.time_map.locate(first, last))
     signal = plan.repairs.aligned(levelled)
     segment = Segment(
         signal=analysis.recording.at_working_rate(signal),
         rate=plan.working_rate,
         settings=settings,
-        sources=count.fitted,
+        sources=len(turns.spans) if turns else count.fitted,
         outputs=analysis.output_mics,
         directions=analysis.directions,
         earlier_delays=earlier_delays,
+        turns=turns,
     )
     estimate = RECIPES[settings.method](segment, np.random.default_rng([settings.seed, first]), log)
     images, delays = estimate.images, estimate.delays
-    kept = list(range(count.written))
-    if count.fitted > count.written:
-        kept = output_order(delays, analysis.directions.steering)[: count.written]
-    sources = describe_sources(
-        segment.signal, images[kept, 0], delays[:, kept], spans, segment.stft(MASK_WINDOW)
-    )
+    kept, sources = list(range(len(images))), []
+    if turns is None:
+        if count.fitted > count.written:
+            kept = output_order(delays, analysis.directions.steering)[: count.written]
+        separated, stft = images[kept, 0], segment.stft(MASK_WINDOW)
+        active = sounding_spans(separated, segment.rate, first, last)
+        sources = describe_sources(segment.signal, separated, delays[:, kept], active, stft)
+    elif turns.delays is not None:
+        kept = nearest_sources(turns.delays, delays)
 
-    rate, working_rate = analysis.rate, plan.working_rate
-    if working_rate != rate:
-        images = resampled(images, working_rate, rate, signal.shape[1])
-        treble = signal - resampled(segment.signal, working_rate, rate, signal.shape[1])
-        full_delays = delays * rate / working_rate
-        images += separate_treble(
-            treble, images[:, 0], full_delays, segment.outputs, rate, working_rate / 2
-        )
+    if plan.working_rate != analysis.rate:
+        images = with_treble(segment, estimate, signal, analysis.rate)
     if not np.isfinite(images).all():
         raise InputError("the optimisation diverged; try another --seed or --method")
     history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}

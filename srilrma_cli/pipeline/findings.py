@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.turns import Turn
 from ..options import Settings
 from ..sources.directions import source_azimuths
 from ..sources.source import Source, delays_of
@@ -32,8 +33,18 @@ class Findings:
     shadows: dict[int, int]  # sources that only echo another, and that other
     delay_history: dict[int, np.ndarray]  # by iteration, where the method moved them
     sources_estimated: bool
+    turns: list[Turn] | None  # in order of time, of source_1, ...; None but for `auto`
+    labels: list[str | None]  # each source's name in the given turns
     warnings: list[str]
     order: list[int]  # for each source, its index in the pieces
+
+    @property
+    def speaking_s(self) -> list[float] | None:
+        """For each source, the length of all its turns."""
+        if self.turns is None:
+            return None
+        names = [f"source_{n + 1}" for n in range(len(self.delays))]
+        return [sum(t.end - t.start for t in self.turns if t.talker == name) for name in names]
 
 
 def summarise(
@@ -43,6 +54,8 @@ def summarise(
     plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
     delays = delays_of(sources)
     known = 0 if directions.steering is None else directions.steering.shape[2]
+    if analysis.conversation:  # its sources are in order already
+        known = len(sources)
     order = [
         *range(known),
         *(known + np.argsort(delays[:, known:].mean(axis=0), kind="stable")).tolist(),
@@ -96,6 +109,19 @@ def summarise(
         shadows=shadows,
         delay_history={iteration: as_given(d) for iteration, d in history.items()},
         sources_estimated=analysis.count.estimated,
+        turns=_turns(analysis, sources) if analysis.settings.method == "auto" else None,
+        labels=[source.label for source in sources],
         warnings=warnings,
         order=order,
     )
+
+
+def _turns(analysis: Analysis, sources: list[Source]) -> list[Turn]:
+    time_map, rate = analysis.plan.time_map, analysis.rate
+    turns = [
+        Turn(f"source_{number}", round(start / rate, 3), round(stop / rate, 3))
+        for number, source in enumerate(sources, start=1)
+        for span in source.active
+        for start, stop in time_map.locate(*span)
+    ]
+    return sorted((turn for turn in turns if turn.start < turn.end), key=lambda turn: turn.start)

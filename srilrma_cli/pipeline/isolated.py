@@ -5,16 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..dsp.recording import stretches
-from ..sources.source import Source
+from ..dsp.spans import bridged
+from ..sources.sounding import sounding_spans
+from ..sources.source import PAUSE_SECONDS, Source
 from .analysis import Analysis
 from .blocks import Block
 
-_PIECE_SECONDS = 10
+_PIECE_SECONDS = 30  # long enough to hold some speech, beside which the rest is quiet
 
 
 def isolated_sources(analysis: Analysis) -> list[Source]:
-    own, whole = np.eye(len(analysis.plan.rows)), tuple(analysis.plan.time_map.spans)
-    return [Source(0 * own[mic], own[mic], whole, mic) for mic in analysis.references]
+    own, gap = np.eye(len(analysis.plan.rows)), round(PAUSE_SECONDS * analysis.rate)
+    heard = [
+        sounding_spans(block.images.sum(axis=1), analysis.rate, block.first, block.handover)
+        for block in copied_blocks(analysis)
+    ]
+    return [
+        Source(0 * own[mic], own[mic], bridged((s for each in heard for s in each[mic]), gap), mic)
+        for mic in analysis.references
+    ]
 
 
 def copied_blocks(analysis: Analysis) -> Iterator[Block]:

@@ -68,6 +68,9 @@ class Renderer:
         """Silence and room tone, through fixed filters that act as the nearby block's fit did."""
         analysis, block = self._analysis, self._block
         for span in stretches(self._written, end, _IDLE_PIECE_SECONDS * analysis.rate):
+            if block.signal is None:
+                self._emit(np.zeros((*block.images.shape[:2], span[1] - span[0]), np.float32), {})
+                continue
             if self._idle_filters is None:
                 wanted = block.images.reshape(-1, block.images.shape[2])
                 mixture = Mixture(block.signal, self._idle_stft)

@@ -9,17 +9,20 @@ from ..dsp.recording import Recording
 from ..dsp.stft import Stft
 from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
+from ..errors import InputError
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
 from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
 from ..prepare.selection import Selection
-from ..sources.counting import count_sources
+from ..sources.conversation import find_conversation, given_conversation
+from ..sources.counting import Count, check_priors, count_sources
 from ..sources.directions import settle_directions
 from ..sources.ranking import RankedRows, rank_rows
 from ..sources.tracking import Tracker
 from .analysis import Analysis
 from .blocks import Progress, block_edges, tracked_blocks
+from .conversing import conversation_blocks
 from .findings import Findings, summarise
 from .isolated import copied_blocks, isolated_sources
 from .rendering import Piece, Renderer
@@ -37,15 +40,26 @@ def analyse(
     plan = make_plan(selection, settings, checks)
     repaired = RepairedRecording(recording, checks.patched, plan)
 
-    @cache
-    def trial_fit() -> RankedRows:
-        mixture = Mixture(repaired.excerpt(), Stft.from_ms(plan.working_rate, *settings.analysis))
+    def trial_fit(signal: np.ndarray) -> RankedRows:
+        mixture = Mixture(signal, Stft.from_ms(plan.working_rate, *settings.analysis))
         return rank_rows(mixture, np.random.default_rng([settings.seed, 0]), StageLog())
 
-    count = count_sources(settings, plan, trial_fit)
-    directions = settle_directions(settings, plan, trial_fit)
+    check_priors(settings, plan)
+    overall_trial = cache(lambda: trial_fit(repaired.excerpt()))
+    directions, conversation = settle_directions(settings, plan, overall_trial), None
+    if selection.turns and plan.isolated:
+        raise InputError("its channels share no sound, so each is one source; leave --turns out")
+    if selection.turns:
+        conversation = given_conversation(repaired, selection.turns)
+    elif settings.method == "auto" and not plan.isolated:
+        conversation = find_conversation(repaired, settings, directions.steering, trial_fit)
+    if conversation:
+        estimated = not (settings.sources or selection.turns)
+        count = Count(len(conversation.seating.sources), len(conversation.seats), estimated)
+    else:
+        count = count_sources(settings, plan, overall_trial)
     edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
-    return Analysis(repaired, settings, count, directions, edges)
+    return Analysis(repaired, settings, count, conversation, directions, edges)
 
 
 def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
@@ -55,6 +69,10 @@ def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Pro
         for block in copied_blocks(analysis):
             renderer.add(block)
         return summarise(analysis, isolated_sources(analysis), renderer.finish(), {})
+    if conversation := analysis.conversation:
+        for block in conversation_blocks(analysis, conversation, progress):
+            renderer.add(block)
+        return summarise(analysis, conversation.seating.sources, renderer.finish(), {})
     tracker, history = Tracker(analysis.count.written, analysis.directions.steering), None
     for block in tracked_blocks(analysis, tracker, progress):
         history = block.delay_history if history is None else history

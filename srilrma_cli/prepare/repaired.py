@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ..dsp.recording import Recording
 from ..dsp.resampling import resampled
+from ..dsp.spans import Span
 from .plan import Plan
 
 _EXCERPT_SECONDS, _EXCERPT_PIECES = 30, 12  # one block's worth, in pieces that hold a phrase
+_FADE_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,28 @@ class RepairedRecording:
     patched: Recording  # without its bursts
     plan: Plan
 
-    def levelled(self, spans: Iterable[tuple[int, int]]) -> np.ndarray:
+    def levelled(self, spans: Iterable[Span]) -> np.ndarray:
         """(mic, sample) over `spans`, end to end, without offsets or uneven gains."""
         channels, repairs = self.plan.channels, self.plan.repairs
         return np.hstack([repairs.levelled(self.patched.read(*s)[channels], s[0]) for s in spans])
 
     def at_working_rate(self, signal: np.ndarray) -> np.ndarray:
         return resampled(signal, self.original.rate, self.plan.working_rate)
+
+    @property
+    def mics(self) -> int:
+        return len(self.plan.rows)
+
+    def working(self, spans: Iterable[Span]) -> np.ndarray:
+        """Spans of active time, end to end, ready to fit. Joins are faded, so they do not click."""
+        pieces = [self.levelled(self.plan.time_map.locate(*s)) for s in spans if s[0] < s[1]]
+        fade = np.linspace(0, 1, round(_FADE_SECONDS * self.original.rate), dtype=np.float32)
+        for before, after in pairwise(pieces):
+            before[:, : -len(fade) - 1 : -1] *= fade[: before.shape[1]]
+            after[:, : len(fade)] *= fade[: after.shape[1]]
+        if not pieces:
+            return np.zeros((self.mics, 1), np.float32)
+        return self.at_working_rate(self.plan.repairs.aligned(np.hstack(pieces)))
 
     def excerpt(self) -> np.ndarray:
         """Pieces from all over the recording, so that those who take turns are all in it."""

@@ -7,6 +7,7 @@ import numpy as np
 from ..dsp.geometry import Array, arrival_times
 from ..dsp.priors import Delays, PriorKnowledge
 from ..dsp.stft import Stft
+from ..dsp.turns import Turn, talker_names
 from ..errors import InputError
 from ..options import MAX_CHANNELS, MAX_RATE, MIN_RATE, Settings
 
@@ -20,6 +21,7 @@ class Selection:
     steering: np.ndarray | None  # (bin, mic, source), for the chosen window at the file's rate
     measured: bool = False  # whether the steering vectors hold gains as well as delays
     unknown: tuple[int, ...] = ()  # channels left out because the priors know nothing of them
+    turns: tuple[Turn, ...] = ()
 
 
 def select_channels(
@@ -60,7 +62,8 @@ def select_channels(
         directions = settings.azimuths, settings.elevations
         priors = Delays(arrival_times(positions, *directions, settings.speed))
     if priors is None:
-        return Selection(selected, positions, None)
+        _check_talkers(settings, knowledge.turns)
+        return Selection(selected, positions, None, turns=knowledge.turns)
     steering = priors.steering(Stft.from_ms(rate, *settings.analysis), rate)
     if priors is knowledge.priors:
         what = f"the priors, of shape {steering.shape} (bins, mics, sources), have"
@@ -75,6 +78,11 @@ def select_channels(
     kept = [selected[row] for row in known]
     unknown = tuple(channel for channel in selected if channel not in kept)
     return Selection(kept, positions, steering[:, known], not isinstance(priors, Delays), unknown)
+
+
+def _check_talkers(settings: Settings, turns: tuple[Turn, ...]) -> None:
+    if turns and settings.sources not in (None, talkers := len(talker_names(turns))):
+        raise InputError(f"--turns names {talkers} talkers; drop --sources {settings.sources}")
 
 
 def _check_reference(settings: Settings, selected: list[int]) -> None:

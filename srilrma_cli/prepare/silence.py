@@ -27,6 +27,11 @@ class TimeMap:
     def length(self) -> int:
         return sum(stop - start for start, stop in self.spans)
 
+    def active(self, times: np.ndarray) -> np.ndarray:
+        """Samples of the recording as samples of active time."""
+        lengths = np.cumsum([0, *(stop - start for start, stop in self.spans)])
+        return np.interp(times, np.ravel(self.spans), np.repeat(lengths, 2)[1:-1]).astype(int)
+
     def locate(self, first: int, last: int) -> Iterator[Span]:
         """The spans of the recording that make up active samples first to last − 1."""
         passed = 0

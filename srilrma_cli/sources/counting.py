@@ -3,10 +3,22 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from ..dsp.stft import Stft
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.plan import Plan
+from .echoes import FOLLOWS, envelope_likeness
+from .places import SAME_SEAT, delay_distances
 from .ranking import RankedRows
+
+_STFT = Stft(2048, 512)  # syllables show at any working rate
+_BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
+_EVEN = 10 ** (-3.5 / 10)  # of two rows: the room's echo alone leaves less in the lesser
+# A further source beside a talker is loud and somewhat direct, or else quiet but as direct.
+_LOUD, _SOMEWHAT_DIRECT = 10 ** (-8 / 10), 0.45
+_QUIET, _AS_DIRECT = 10 ** (-20 / 10), 0.75
 
 
 class Count(NamedTuple):
@@ -19,7 +31,9 @@ def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], Ranked
     mics, priors = len(plan.rows), 0 if plan.steering is None else plan.steering.shape[2]
 
     def heard() -> int:
-        return 2 if mics == 2 else trial_fit().sources
+        rows = trial_fit()
+        power = np.mean(rows.signals**2, axis=1)
+        return 2 if mics == 2 and power.min() > _EVEN * power.max() else len(_distinct(rows))
 
     wanted = settings.sources
     if plan.isolated:
@@ -34,10 +48,6 @@ def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], Ranked
         return Count(found, found, True)
     if wanted is None:
         wanted = priors if priors > 1 and settings.regularizer != "target" else mics
-    if priors > wanted:
-        raise InputError(
-            f"there are {priors} priors for {wanted} sources; give one a source, or raise --sources"
-        )
     if wanted > mics and not settings.masks:
         culprit = "--linear" if settings.linear else f"--method {settings.method}"
         raise InputError(
@@ -47,3 +57,38 @@ def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], Ranked
     # To pick out the talkers with priors, those who are not wanted have to be fitted too.
     picking = settings.sources and priors and wanted < mics
     return Count(wanted, max(wanted, heard()) if picking else wanted, False)
+
+
+def check_priors(settings: Settings, plan: Plan) -> None:
+    priors = 0 if plan.steering is None else plan.steering.shape[2]
+    wanted = settings.sources or (len(plan.rows) if settings.regularizer == "target" else priors)
+    if priors > wanted:
+        raise InputError(
+            f"there are {priors} priors for {wanted} sources; give one a source, or raise --sources"
+        )
+
+
+def hides_a_source(rows: RankedRows, scales: np.ndarray, even_quiet: bool) -> bool:
+    """Whether a trial fit finds a second source in what was taken for one talker alone."""
+    first, *others = _distinct(rows)
+    power = np.mean(rows.signals**2, axis=1)
+    # A fit splits a swaying talker in two, but puts both halves in one place.
+    apart = delay_distances(rows.delays[:, [first]], rows.delays, scales)[0] > SAME_SEAT
+    for row in others:
+        share, direct = power[row] / power[first], rows.directness[row]
+        loud = share > _LOUD and direct > _SOMEWHAT_DIRECT
+        if (apart[row] or not rows.same_levels[first, row]) and (
+            loud or (even_quiet and share > _QUIET and direct > _AS_DIRECT)
+        ):
+            return True
+    return False
+
+
+def _distinct(rows: RankedRows) -> list[int]:
+    """The rows that look like sources, less those that only echo a better one."""
+    likeness = envelope_likeness(rows.signals[: rows.sources], _STFT)
+    return [
+        row
+        for row in range(rows.sources)
+        if rows.directness[row] > _BLURRED or likeness[row, :row].max(initial=0) < FOLLOWS
+    ]

@@ -6,13 +6,12 @@ from ..dsp.spans import Span
 from ..dsp.steering import distances
 from ..dsp.stft import Stft
 from .ranking import SAME_PLACE
-from .source import Source, directness, relative_levels, transfers
+from .source import Source, directness, relative_levels, same_levels, transfers
 
 # Correlation of magnitude spectrograms. Independent sources stay below 0.25 even when they leak.
-_FOLLOWS, _FOLLOWS_IF_QUIET = 0.4, 0.25
+FOLLOWS, _FOLLOWS_IF_QUIET = 0.4, 0.25
 # Directness beside the owner's. Sources in one room differ by a quarter or so.
 _DIFFUSE, _BLURRED = 0.5, 0.7
-_SAME_LEVELS_DB = 3  # a coincident pair hears every place with the same delays
 _QUIET = 10 ** (-10 / 10)  # beside its owner: a spare row gathers little more echo than this
 _FAINT = 10 ** (-14 / 10)  # beside the loudest: what leaks from it is then as loud
 
@@ -21,36 +20,36 @@ def describe_sources(
     signal: np.ndarray,
     separated: np.ndarray,
     delays: np.ndarray,
-    spans: tuple[Span, ...],
+    active: list[tuple[Span, ...]],
     stft: Stft,
 ) -> list[Source]:
-    """The sources `separated` from `signal` (mic, sample), which covers `spans`."""
+    """The sources `separated` from `signal` (mic, sample), which sound at those times."""
     power = np.square(separated, dtype=np.float64).mean(axis=1)
-    likeness, apart = _likeness(separated, stft), distances(delays, delays)
+    likeness, apart = envelope_likeness(separated, stft), distances(delays, delays)
     transfer = transfers(signal, separated, stft)
     levels, direct = relative_levels(transfer), directness(transfer, delays)
-    tilt = np.ptp(np.log10(levels[:, :, None] / levels[:, None]), axis=0) * 20
+    even = same_levels(levels)
 
     def echoes(n: int, other: int) -> bool:
         """Bands play in rhythm, so following another source proves nothing without its place."""
         quiet, follows = power[n] < _QUIET * power[other], likeness[n, other]
-        same_place = apart[n, other] < 2 * SAME_PLACE and tilt[n, other] < _SAME_LEVELS_DB
+        same_place = apart[n, other] < 2 * SAME_PLACE and even[n, other]
         if same_place:
-            return bool(quiet or follows > _FOLLOWS)
+            return bool(quiet or follows > FOLLOWS)
         if direct[n] < _DIFFUSE * direct[other]:
-            return bool(follows > (_FOLLOWS_IF_QUIET if quiet else _FOLLOWS))
-        return bool(quiet and follows > _FOLLOWS and direct[n] < _BLURRED * direct[other])
+            return bool(follows > (_FOLLOWS_IF_QUIET if quiet else FOLLOWS))
+        return bool(quiet and follows > FOLLOWS and direct[n] < _BLURRED * direct[other])
 
     found: dict[int, Source] = {}
     for n in np.argsort(-power, kind="stable").tolist():
         owners = [k for k, source in found.items() if source.echo_of is None and echoes(n, k)]
         owner = max(owners, key=likeness[n].__getitem__, default=None)
         faint = bool(power[n] < _FAINT * power.max())
-        found[n] = Source(delays[:, n], levels[:, n], spans, echo_of=owner, faint=faint)
+        found[n] = Source(delays[:, n], levels[:, n], active[n], echo_of=owner, faint=faint)
     return [found[n] for n in range(len(separated))]
 
 
-def _likeness(sources: np.ndarray, stft: Stft) -> np.ndarray:
+def envelope_likeness(sources: np.ndarray, stft: Stft) -> np.ndarray:
     """Correlation over time, averaged over the bins where both sources vary most."""
     size = np.abs(stft.analyse(sources))
     size -= size.mean(axis=1, keepdims=True)

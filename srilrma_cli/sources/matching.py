@@ -17,14 +17,16 @@ def best_matching(scores: np.ndarray) -> np.ndarray:
     return linear_sum_assignment(scores, maximize=True)[1]
 
 
+def nearest_sources(steered_from: np.ndarray, delays: np.ndarray) -> list[int]:
+    """Source n was steered from place n, so only clear evidence gives that place another."""
+    apart = distances(steered_from, delays)
+    apart[np.diag_indices(len(apart))] /= _CLEARLY
+    return best_matching(-apart).tolist()
+
+
 def output_order(delays: np.ndarray, steering: np.ndarray | None) -> list[int]:
     """Sources with priors in the priors' order, then the rest by ascending mean delay."""
-    known = []
-    if steering is not None:
-        apart = distances(relative_delays(steering), delays)
-        # Source n was steered by prior n, so only clear evidence overrules that.
-        apart[np.diag_indices(len(apart))] /= _CLEARLY
-        known = best_matching(-apart).tolist()
+    known = [] if steering is None else nearest_sources(relative_delays(steering), delays)
     return known + [n for n in np.argsort(delays.mean(axis=0)).tolist() if n not in known]
 
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dsp.steering import distances, plane_waves, relative_delays
+from ..dsp.steering import distances, relative_delays
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.models import LowRank, random_factors
 from ..engine.stages import StageLog
+from .source import directness, same_levels
 
 _BASES, _ITERATIONS = 10, 20  # the paper's warm-up
 # Directness is relative to the most direct row, as the room sets its overall size. A loud row
@@ -23,7 +24,10 @@ class RankedRows(NamedTuple):
 
     demixing: np.ndarray
     delays: np.ndarray  # (mic, row)
-    sources: int
+    sources: int  # how many of them do
+    signals: np.ndarray  # (row, sample), at the first microphone
+    directness: np.ndarray  # beside the most direct row's
+    same_levels: np.ndarray  # (row, row)
 
 
 def rank_rows(
@@ -32,16 +36,24 @@ def rank_rows(
     """Runs plain ILRMA with a source for every microphone, and judges its rows."""
     fit = Fit(mixture, LowRank(mixture, *random_factors(mixture, mixture.mics, _BASES, rng)))
     log.run("census", fit, iterations)
-    mixing, omega = fit.mixing, fit.mixture.stft.omega
+    mixing, signals = fit.mixing, fit.images(np.eye(1, mixture.mics))[:, 0]
     delays = relative_delays(mixing)
-    phases = np.exp(1j * np.angle(mixing * mixing[:, :1].conj()))
-    directness = (phases * plane_waves(delays, omega).conj()).real[:, 1:].mean(axis=(0, 1))
-    directness /= max(directness.max(), 1e-9)
-    power = np.mean(fit.images(np.eye(1, fit.mixture.mics))[:, 0] ** 2, axis=1, dtype=np.float64)
+    direct = directness(mixing, delays)
+    direct /= max(direct.max(), 1e-9)
+    power = np.mean(signals**2, axis=1, dtype=np.float64)
     needed = np.where(power >= _LOUD * power.sum(), _DIRECT_IF_LOUD, _DIRECT)
-    merit = directness / needed
+    merit = direct / needed
     merit[power < _INAUDIBLE * power.sum()] = 0
-    twins = (distances(delays, delays) < SAME_PLACE) & (merit[:, None] < merit)
+    even = same_levels(np.median(np.abs(mixing) / np.linalg.norm(mixing, axis=1)[:, None], axis=0))
+    twins = (distances(delays, delays) < SAME_PLACE) & even & (merit[:, None] < merit)
     merit[twins.any(axis=1)] = 0  # the lesser half of a source that was split in two
     order = np.argsort(-merit, kind="stable")
-    return RankedRows(fit.demixing[:, order], delays[:, order], max(1, int(np.sum(merit >= 1))))
+    count = max(1, int(np.sum(merit >= 1)))
+    return RankedRows(
+        fit.demixing[:, order],
+        delays[:, order],
+        count,
+        signals[order],
+        direct[order],
+        even[np.ix_(order, order)],
+    )

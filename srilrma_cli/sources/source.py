@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.spans import Span
+from ..dsp.spans import Span, total, without
 from ..dsp.steering import plane_waves
 from ..dsp.stft import Stft
+
+PAUSE_SECONDS = 0.7  # a turn goes on across a shorter one
+_SAME_LEVELS_DB = 3  # echo alone moves a source's levels by less
 
 
 @dataclass(frozen=True)
@@ -15,10 +18,15 @@ class Source:
 
     delays: np.ndarray  # working samples behind the first microphone
     levels: np.ndarray  # amplitudes, to any one scale
-    active: tuple[Span, ...]  # when it sounds, in samples of the recording
+    active: tuple[Span, ...]  # when it sounds, in samples of active time
     reference: int = 0  # the microphone whose sound its output has
     echo_of: int | None = None  # the louder source that this one only echoes
     faint: bool = False
+    label: str | None = None  # its name in the user's turns
+
+    @property
+    def duration(self) -> int:
+        return total(self.active)
 
     @property
     def solid(self) -> bool:
@@ -28,6 +36,15 @@ class Source:
 def delays_of(sources: list[Source]) -> np.ndarray:
     """(mic, source)."""
     return np.stack([source.delays for source in sources], axis=1)
+
+
+def times_alone(sources: list[Source]) -> list[tuple[Span, ...]]:
+    """For each source, when no other sounds."""
+    everyone = [(span, n) for n, source in enumerate(sources) for span in source.active]
+    return [
+        without(source.active, (span for span, owner in everyone if owner != n))
+        for n, source in enumerate(sources)
+    ]
 
 
 def transfers(signal: np.ndarray, separated: np.ndarray, stft: Stft) -> np.ndarray:
@@ -41,6 +58,12 @@ def relative_levels(transfer: np.ndarray) -> np.ndarray:
     """(mic, source)."""
     levels = np.linalg.norm(transfer, axis=0) + 1e-15
     return levels / levels[0]
+
+
+def same_levels(levels: np.ndarray) -> np.ndarray:
+    """(source, source), from (mic, source). A coincident pair tells places apart only by level."""
+    decibels = 20 * np.log10(levels + 1e-15)
+    return np.ptp(decibels[:, :, None] - decibels[:, None], axis=0) < _SAME_LEVELS_DB
 
 
 def directness(transfer: np.ndarray, delays: np.ndarray) -> np.ndarray:

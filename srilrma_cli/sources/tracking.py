@@ -34,7 +34,7 @@ class Tracker:
         found = []
         for first, seen, active in zip(self._first, self._sightings, self._active, strict=True):
             if not seen:
-                found.append(replace(first, active=()))
+                found.append(first)
                 continue
             delays = delays_of(list(seen))
             typical = seen[distances(delays, delays).sum(axis=1).argmin()]

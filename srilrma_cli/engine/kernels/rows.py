@@ -79,7 +79,7 @@ def inner(a: Any, b: Any, length: int) -> Lanes:
 
 
 @step
-def _factorise(D: Any) -> None:
+def factorise(D: Any) -> None:
     """Replace the lower triangle of D by its Cholesky factor, with the diagonal inverted."""
     for a in range(len(D)):
         for b in range(a):
@@ -143,7 +143,7 @@ def update_rows(
                 u_hat[a] = weight * inner(Z[a], goals[n], columns)
 
         # With D = L Lᴴ, h and ĥ are plain inner products half-way through the solves.
-        _factorise(D)
+        factorise(D)
         _solve_lower(D, u)
         _solve_lower(D, u_hat)
         h = real(inner(u, u, rows))

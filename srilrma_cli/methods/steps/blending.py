@@ -2,20 +2,11 @@
 
 import numpy as np
 
+from ...dsp.smoothing import smoothed
 from ...dsp.stft import Stft
 
 MASK_WINDOW = 0.5  # of --window-ms: masks need detail in time more than filters do
 _TINY = np.float32(1e-20)
-
-
-def smoothed(values: np.ndarray, axis: int) -> np.ndarray:
-    """Each value plus half of each neighbour along `axis`."""
-    total = 2 * values
-    along, neighbours = np.moveaxis(total, axis, 0), np.moveaxis(values, axis, 0)
-    along[1:] += neighbours[:-1]
-    along[:-1] += neighbours[1:]
-    total *= 0.5
-    return total
 
 
 def masked(sources: np.ndarray, stft: Stft) -> np.ndarray:

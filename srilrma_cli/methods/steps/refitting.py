@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...dsp.smoothing import smoothed
 from ...dsp.steering import adjoint, completed
 from ...dsp.threads import share
 from ...engine.fit import Fit
 from ...engine.mixture import Mixture
 from ...engine.models import Given
-from .blending import smoothed
 
 _BAND = 64  # bins whose double-precision copies fit in the cache
 _QUIETEST = 1e-3  # of a bin's mean power: how far a guide's pauses are believed

@@ -1,0 +1,44 @@
+"""What `auto` does where the sources take turns: full-rank fits that know who sounds when."""
+
+import numpy as np
+
+from ..dsp.spans import joined
+from ..dsp.steering import spread_mics
+from ..engine.mixture import Mixture
+from ..engine.stages import StageLog
+from .segment import Estimate, Segment
+from .steps.blending import MASK_WINDOW
+from .steps.refitting import imitating_filters
+from .steps.turn_fitting import Turns, fit_turns
+
+WINDOWS = (1, 2)  # multiples of --window-ms: one follows the speech, the other holds the echo
+ITERATIONS = 0.045  # share of --iterations, for each window
+MOST_MICS = 6  # more have too many unknowns for a turn's frames
+_CONTEXT_SECONDS = 0.5  # on each side of a turn: covers its fades, and shows a filter the others
+
+
+def by_turns(segment: Segment, turns: Turns, log: StageLog) -> Estimate:
+    mics = spread_mics(segment.mics, segment.mics if segment.outputs != [0] else MOST_MICS)
+    signal, known = segment.signal[mics], turns.at_mics(mics)
+    images = np.zeros((segment.sources, len(segment.outputs), signal.shape[1]), np.float32)
+    for number, window in enumerate(WINDOWS, start=1):
+        stage = log, f"turns-{number}", segment.settings.share(ITERATIONS)
+        stft = segment.stft(window, len(mics))
+        images += fit_turns(signal, segment.rate, known, stft, segment.outputs, stage) / len(
+            WINDOWS
+        )
+    if segment.settings.linear:
+        _filter_each_turn(segment, turns, images)
+    delays = np.zeros((segment.mics, segment.sources)) if turns.delays is None else turns.delays
+    return Estimate.logged(images, delays, log)
+
+
+def _filter_each_turn(segment: Segment, turns: Turns, images: np.ndarray) -> None:
+    """Replaces each turn by the output of the one fixed filter that comes nearest to it."""
+    margin, stft = round(_CONTEXT_SECONDS * segment.rate), segment.stft(MASK_WINDOW)
+    for image, spans in zip(images, turns.spans, strict=True):
+        for start, stop in joined((max(a - margin, 0), b + margin) for a, b in spans):
+            if start < min(stop, image.shape[1]):
+                mixture = Mixture(segment.signal[:, start:stop], stft)
+                filters = imitating_filters(mixture, image[:, start:stop])[0]
+                image[:, start:stop] = mixture.filtered(filters)

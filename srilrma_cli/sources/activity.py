@@ -1,0 +1,89 @@
+"""When each place sounds, overlaps included, over a whole recording."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dsp.recording import stretches
+from ..dsp.spans import Span, bridged, overlapping, runs, sampled
+from ..dsp.steering import spread_mics, whitener
+from ..dsp.stft import Stft
+from ..prepare.repaired import RepairedRecording
+from .angular_mixture import class_covariance, class_weights, directions
+from .source import PAUSE_SECONDS, Source
+
+_WINDOW_MS, _HOP_MS = 128, 64  # long enough to hold the early echo, which tells seats apart
+_BAND = slice(16, 768)  # 125 Hz to 6 kHz, where voices are above the noise
+_MICS = 4  # more have too many unknowns for a block's frames
+_BLOCK_SECONDS, _EXAMPLE_SECONDS = 20, 20
+_ABOVE_NOISE = 5  # times the noise's power: quieter points say little about a talker
+_BEGINS, _GOES_ON = 0.12, 0.03  # share of the bins; a remark under a loud talker has little more
+_SHORTEST_FRAMES = 2
+_LOUD = 30  # times the noise's power: 15 dB
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Spans are in active time."""
+
+    turns: list[tuple[Span, ...]]  # for each place
+    quiet: tuple[Span, ...]  # where only noise sounds
+    unplaced: tuple[Span, ...]  # where something loud comes from none of the places
+
+
+def find_activity(
+    recording: RepairedRecording, places: list[Source], regular: int, quiet: tuple[Span, ...]
+) -> Activity:
+    """Places after the first `regular` are looked for only near where they were heard."""
+    rate, length = recording.original.rate, recording.plan.time_map.length
+    stft = Stft.from_ms(recording.plan.working_rate, _WINDOW_MS, _HOP_MS)
+    step, mics = stft.hop * rate / recording.plan.working_rate, spread_mics(recording.mics, _MICS)
+
+    def spectra(spans: list[Span]) -> np.ndarray:
+        return stft.analyse(recording.working(spans)[mics])[..., _BAND].transpose(2, 0, 1)
+
+    def example(spans: tuple[Span, ...]) -> np.ndarray:
+        return spectra(sampled(spans, _EXAMPLE_SECONDS * rate))
+
+    white, noise = whitener(example(((0, length),)))[0], example(quiet)
+    floor = np.mean(np.abs(noise[:, 0]) ** 2, axis=1, keepdims=True) + np.float32(1e-12)
+    usual = []
+    for heard in (example(place.active) for place in places):
+        power = np.abs(heard[:, 0]) ** 2
+        weights = power / (power + _ABOVE_NOISE * floor)
+        usual.append(class_covariance(directions(white @ heard), weights))
+    usual.append(class_covariance(directions(white @ noise), np.ones(noise.shape[::2], "f4")))
+
+    frames = int(np.ceil(length / step))
+    shares, loud = np.zeros((len(usual), frames), np.float32), np.zeros(frames, bool)
+    size = -(-frames // max(1, round(length / rate / _BLOCK_SECONDS)))
+    for first, last in stretches(0, frames, size):
+        span = round(first * step), min(round(last * step), length)
+        near = [n for n, p in enumerate(places) if n < regular or overlapping(p.active, *span)]
+        heard = spectra([span])[..., : last - first]  # frame j is centred on j hops
+        classes = np.stack([usual[n] for n in [*near, -1]], axis=1)
+        shares[[*near, -1], first:last] = class_weights(directions(white @ heard), classes)
+        power = np.sum(np.abs(heard[:, 0]) ** 2, axis=0)
+        loud[first:last] = power > _LOUD * floor.sum()
+        shares[:-1, first:last] *= power > 1e-3 * floor.sum()  # digital silence has no direction
+
+    def in_samples(found: list[Span]) -> tuple[Span, ...]:
+        edges = np.clip(np.round((np.array(found) - 0.5) * step), 0, length).astype(int)
+        return tuple((start, stop) for start, stop in edges.tolist())
+
+    turns = [_turns(share, round(PAUSE_SECONDS * rate / step)) for share in shares[:-1]]
+    nobody = shares[:-1].sum(axis=0) < _BEGINS
+    unplaced = nobody & loud
+    for start, stop in (turn for own in turns for turn in own):
+        unplaced[max(start - 2, 0) : stop + 4] = False  # with its echo
+    silences = [(a + 2, b - 1) for a, b in runs(nobody & ~loud) if b - a > 4]
+    return Activity(
+        [in_samples(own) for own in turns],
+        in_samples(silences) or quiet,
+        in_samples(runs(unplaced)),
+    )
+
+
+def _turns(share: np.ndarray, pause: int) -> list[Span]:
+    heard = [(a, b) for a, b in runs(share > _GOES_ON) if share[a:b].max() > _BEGINS]
+    return [(a, b) for a, b in bridged(heard, pause) if b - a >= _SHORTEST_FRAMES]

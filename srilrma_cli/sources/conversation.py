@@ -1,0 +1,106 @@
+"""Who speaks when, found over the whole recording before anything is separated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..dsp.spans import Span, joined, runs, sampled, total, without
+from ..dsp.steering import relative_delays
+from ..dsp.turns import Turn
+from ..options import MAX_SOURCES, Settings
+from ..prepare.repaired import RepairedRecording
+from .activity import find_activity
+from .bearings import Bearings, take_bearings
+from .counting import hides_a_source
+from .given_turns import given_talkers
+from .places import SAME_SEAT, delay_scales, find_places
+from .ranking import RankedRows
+from .seating import Seating, assign_outputs
+from .source import Source, times_alone
+
+_QUIETEST = 5  # percent of the time, which stands for the noise until the turns are known
+_TALKER_SECONDS = 1.5  # of steady bearings; less may be a cough or a chair, and gets no file
+_SOLID_SECONDS = 3  # alone; two who talk at once leave each other less in their pauses
+_SHORT_SECONDS = 30  # within one block, a blind fit does better once they mostly overlap
+_SOME_OVERLAP, _MOSTLY_OVERLAP = 0.3, 0.5  # of the time in which anyone sounds
+_CEASELESS = 0.92  # of the time: with no pauses, there is no noise to tell it from
+_TRIAL_SECONDS = 15
+_FINER = 0.6  # of `SAME_SEAT`, when the user knows of more talkers than it finds
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """Spans are in active time. A talker who moves has several seats; a stray sound, no output."""
+
+    seats: list[Source]
+    alone: list[tuple[Span, ...]]  # for each seat
+    quiet: tuple[Span, ...]
+    seating: Seating
+    placed: bool  # whether the seats' delays can be trusted to steer a fit
+
+
+def find_conversation(
+    recording: RepairedRecording,
+    settings: Settings,
+    steering: np.ndarray | None,
+    trial_fit: Callable[[np.ndarray], RankedRows],
+) -> Conversation | None:
+    """None if the sources all sound throughout, so that only a fit can tell them apart."""
+    bearings, rate = take_bearings(recording), recording.original.rate
+    places, talkers = _places(bearings, rate, SAME_SEAT)
+    wanted = settings.sources or (0 if steering is None else steering.shape[2])
+    if 1 < talkers < wanted and (finer := _places(bearings, rate, _FINER * SAME_SEAT))[1] <= wanted:
+        places, talkers = finer
+    if not talkers:
+        return None
+    activity = find_activity(recording, places, talkers, _quietest(bearings))
+    seats = [replace(p, active=turns) for p, turns in zip(places, activity.turns, strict=True)]
+    alone = times_alone(seats)
+
+    length, placed = recording.plan.time_map.length, sum(place.duration for place in places)
+    overlap = 1 - sum(map(total, alone)) / max(1, total(joined(sum(activity.turns, ()))))
+    if sum(total(spans) > _SOLID_SECONDS * rate for spans in alone[:talkers]) > 1:
+        limit = _SOME_OVERLAP if wanted > talkers else _MOSTLY_OVERLAP
+        if overlap > limit and length <= _SHORT_SECONDS * rate:
+            return None
+    elif overlap > _SOME_OVERLAP or wanted > talkers or placed > _CEASELESS * length:
+        return None
+    if not any(seat.active for seat in seats[:talkers]):
+        return None
+    # A bass, or a band behind a singer, is never the loudest where bearings are taken.
+    if talkers <= 2 and total(alone[0]) > _SOLID_SECONDS * rate / 2:
+        lone = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
+        if hides_a_source(trial_fit(lone), delay_scales(bearings), even_quiet=talkers == 1):
+            return None
+
+    priors = None if steering is None else relative_delays(steering)
+    seating = assign_outputs(
+        recording,
+        seats,
+        talkers,
+        settings.sources,
+        priors,
+        delay_scales(bearings),
+        activity.unplaced,
+    )
+    return Conversation(seats, alone, activity.quiet, seating, placed=True)
+
+
+def given_conversation(recording: RepairedRecording, turns: tuple[Turn, ...]) -> Conversation:
+    bearings = take_bearings(recording)
+    seats, seating = given_talkers(recording, bearings, turns)
+    spoken = [span for seat in seats for span in seat.active]
+    quiet = _quietest(bearings)
+    return Conversation(seats, times_alone(seats), without(quiet, spoken) or quiet, seating, False)
+
+
+def _places(bearings: Bearings, rate: int, apart: float) -> tuple[list[Source], int]:
+    """The places, and how many of the first are talkers."""
+    places = find_places(bearings, apart)
+    return places, min(MAX_SOURCES, sum(p.duration >= _TALKER_SECONDS * rate for p in places))
+
+
+def _quietest(bearings: Bearings) -> tuple[Span, ...]:
+    flags = bearings.loudness <= np.percentile(bearings.loudness, _QUIETEST)
+    return tuple((round(a * bearings.step), round(b * bearings.step)) for a, b in runs(flags))
