@@ -12,7 +12,7 @@ _LOUDLY = 0.5  # coherence that a few loud frames give, however quiet the rest a
 # `Statistics.agreement` is 1 ± 0.07 for unrelated channels, and far more within an array.
 AGREE, _AGREE_CLOSELY = 1.3, 4.0
 _JUMP_DB = 10.0  # in some octave of the noise floor: a room's does not change so much by itself
-_LASTING_WINDOWS = 3
+_FEWEST_WINDOWS, _LASTING_WINDOWS = 2, 3  # with a jump, and without; one alone may be a pause
 
 
 def spread(treble: np.ndarray) -> float:
@@ -74,7 +74,7 @@ def deaf_frames(stats: Statistics, rows: list[int]) -> np.ndarray:
         # In a pause every channel is steady and alone, so another must have gone on as before.
         deaf[n] &= (live & (~steady | (jump < jump[n] - _JUMP_DB)))[others].any(axis=0)
         for start, stop in runs(~hearing[n]):  # one fault, even where its level looks usual
-            deaf[n, start:stop] |= deaf[n, start:stop].sum() >= _LASTING_WINDOWS
+            deaf[n, start:stop] = deaf[n, start:stop].sum() >= _FEWEST_WINDOWS
         if np.median(best[n, hearing[n]]) > _AGREE_CLOSELY:
             witnessed = agreement[:, others][:, :, others].max(axis=(1, 2)) > _AGREE_CLOSELY
             for start, stop in runs(~hearing[n] & live[n]):

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..dsp.spans import Span, joined, runs, sampled, total, without
+from ..dsp.spans import Span, flags_at, joined, runs, sampled, total
 from ..dsp.steering import relative_delays
 from ..dsp.turns import Turn
 from ..options import MAX_SOURCES, Settings
 from ..prepare.repaired import RepairedRecording
-from .activity import find_activity
+from .activity import Activity, find_activity
 from .bearings import Bearings, take_bearings
 from .counting import hides_a_source
 from .given_turns import given_talkers
@@ -19,12 +19,16 @@ from .ranking import RankedRows
 from .seating import Seating, assign_outputs
 from .source import Source, times_alone
 
-_QUIETEST = 5  # percent of the time, which stands for the noise until the turns are known
+# Percentiles of loudness that stand for the noise: where no place is heard, and in any case.
+_QUIET, _QUIETEST = 20, 2
 _TALKER_SECONDS = 1.5  # of steady bearings; less may be a cough or a chair, and gets no file
 _SOLID_SECONDS = 3  # alone; two who talk at once leave each other less in their pauses
 _SHORT_SECONDS = 30  # within one block, a blind fit does better once they mostly overlap
 _SOME_OVERLAP, _MOSTLY_OVERLAP = 0.3, 0.5  # of the time in which anyone sounds
 _CEASELESS = 0.92  # of the time: with no pauses, there is no noise to tell it from
+# A blur is alone for less than this share of its turns, and clearly heard for less than this
+# share of them, and of all that is clearly heard.
+_BLUR_ALONE, _BLUR_CLEAR, _BLUR_SHARE = 0.2, 0.25, 0.15
 _TRIAL_SECONDS = 15
 _FINER = 0.6  # of `SAME_SEAT`, when the user knows of more talkers than it finds
 
@@ -54,8 +58,8 @@ def find_conversation(
         places, talkers = finer
     if not talkers:
         return None
-    activity = find_activity(recording, places, talkers, _quietest(bearings))
-    seats = [replace(p, active=turns) for p, turns in zip(places, activity.turns, strict=True)]
+    quiet = _quietest(bearings, places)
+    seats, activity = _with_turns(recording, places, talkers, quiet)
     alone = times_alone(seats)
 
     length, placed = recording.plan.time_map.length, sum(place.duration for place in places)
@@ -74,6 +78,17 @@ def find_conversation(
         if hides_a_source(trial_fit(lone), delay_scales(bearings), even_quiet=talkers == 1):
             return None
 
+    # A blur of other places, as from a voice's dull moments, wins no time of its own.
+    real = [n for n in range(len(seats)) if not _is_blur(places[n], seats[n], alone[n], placed)]
+    if 0 in real and len(real) < len(seats):
+        talkers = sum(n < talkers for n in real)
+        seats, activity = _with_turns(recording, [places[n] for n in real], talkers, quiet)
+        alone = times_alone(seats)
+    heard = [n < talkers or total(alone[n]) > _SOLID_SECONDS * rate for n in range(len(seats))]
+    order = sorted(range(len(seats)), key=lambda n: not heard[n])
+    seats, alone = [seats[n] for n in order], [alone[n] for n in order]
+    talkers = min(sum(heard), MAX_SOURCES)
+
     priors = None if steering is None else relative_delays(steering)
     seating = assign_outputs(
         recording,
@@ -90,9 +105,7 @@ def find_conversation(
 def given_conversation(recording: RepairedRecording, turns: tuple[Turn, ...]) -> Conversation:
     bearings = take_bearings(recording)
     seats, seating = given_talkers(recording, bearings, turns)
-    spoken = [span for seat in seats for span in seat.active]
-    quiet = _quietest(bearings)
-    return Conversation(seats, times_alone(seats), without(quiet, spoken) or quiet, seating, False)
+    return Conversation(seats, times_alone(seats), _quietest(bearings, seats), seating, False)
 
 
 def _places(bearings: Bearings, rate: int, apart: float) -> tuple[list[Source], int]:
@@ -101,6 +114,22 @@ def _places(bearings: Bearings, rate: int, apart: float) -> tuple[list[Source], 
     return places, min(MAX_SOURCES, sum(p.duration >= _TALKER_SECONDS * rate for p in places))
 
 
-def _quietest(bearings: Bearings) -> tuple[Span, ...]:
-    flags = bearings.loudness <= np.percentile(bearings.loudness, _QUIETEST)
-    return tuple((round(a * bearings.step), round(b * bearings.step)) for a, b in runs(flags))
+def _with_turns(
+    recording: RepairedRecording, places: list[Source], talkers: int, quiet: tuple[Span, ...]
+) -> tuple[list[Source], Activity]:
+    activity = find_activity(recording, places, talkers, quiet)
+    return [replace(p, active=t) for p, t in zip(places, activity.turns, strict=True)], activity
+
+
+def _is_blur(place: Source, seat: Source, alone: tuple[Span, ...], placed: int) -> bool:
+    seldom_clear = place.duration < min(_BLUR_CLEAR * seat.duration, _BLUR_SHARE * placed)
+    return seldom_clear and total(alone) < _BLUR_ALONE * seat.duration
+
+
+def _quietest(bearings: Bearings, heard: list[Source]) -> tuple[Span, ...]:
+    loudness, step = bearings.loudness, bearings.step
+    spans, times = [s for source in heard for s in source.active], np.arange(len(loudness)) + 0.5
+    flags = ~flags_at(spans, times * step, 0, round(step))
+    flags &= loudness <= np.percentile(loudness, _QUIET)
+    flags |= loudness <= np.percentile(loudness, _QUIETEST)
+    return tuple((round(a * step), round(b * step)) for a, b in runs(flags))

@@ -13,6 +13,7 @@ _FEWEST_MOMENTS = 4  # a stray reflection, or two talkers' blur, does not hold s
 _STEADY, SAME_SEAT = 0.08, 0.17
 _FARTHEST = 0.6  # for one pair, so that a false peak in it cannot outweigh the others
 _LEVEL_SLACK_DB, _DISTANCE_A_DB = 0.5, 0.1  # levels alone place a talker at a coincident pair
+_NEAR_DB = 3  # mean size of the levels, at which delays count for half
 _ABOVE_FLOOR = 0.5  # in `Bearings.loudness`: 2 dB over the whole spectrum
 _RESOLUTION = 0.5  # samples: how finely even the smallest array can measure
 _MOST_GROUPED = 2000  # runs are compared in pairs; past this, the shortest join the nearest group
@@ -79,5 +80,9 @@ def _scales(bearings: Bearings, clear: np.ndarray) -> np.ndarray:
 
 def _distance(a: np.ndarray, b: np.ndarray, pairs: int) -> np.ndarray:
     gaps = np.abs(a - b)
+    # Beside one microphone, a sway moves the levels further, and the others hear only echo.
+    nearness = np.minimum(*(np.abs(point[..., pairs:]).mean(axis=-1) for point in (a, b)))
+    trust = 1 / (1 + (nearness / _NEAR_DB) ** 2)
     levels = np.maximum(gaps[..., pairs:].mean(axis=-1) - _LEVEL_SLACK_DB, 0)
-    return np.minimum(gaps[..., :pairs], _FARTHEST).mean(axis=-1) + _DISTANCE_A_DB * levels
+    delays = np.minimum(gaps[..., :pairs], _FARTHEST).mean(axis=-1)
+    return trust * delays + trust**0.5 * _DISTANCE_A_DB * levels

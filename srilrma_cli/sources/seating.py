@@ -10,11 +10,12 @@ from ..prepare.repaired import RepairedRecording
 from .matching import best_matching
 from .places import delay_distances
 from .source import PAUSE_SECONDS, Source, delays_of, times_alone
-from .voices import OTHER_VOICE, has_two_voices, turn_pitches
+from .voices import describe_turns, has_two_voices, pitch_ratio
 
 _NEAR_PRIOR = 0.35  # in the distances of `places`: some 20°, as a prior is seldom exact
 _MOST_MOVES = 3  # two seats that speak in turn more often than this are two people
 _AT_ONCE_SECONDS = 1.0  # and so are two that sound together for longer than a move blurs them
+_OTHER_VOICE = 1.4  # ratio of pitches, as between a woman and a man
 _NOTABLE_SECONDS = 0.4  # a word; shorter sounds are not worth a warning
 
 
@@ -36,14 +37,14 @@ def assign_outputs(
 ) -> Seating:
     """The first `talkers` of `seats` are people. `priors` are delays (mic, source)."""
     rate = recording.original.rate
-    pitches = [turn_pitches(recording, spans) for spans in times_alone(seats)[:talkers]]
+    voices = [describe_turns(recording, spans) for spans in times_alone(seats)[:talkers]]
     groups = [[seat] for seat in range(talkers) if seats[seat].active]
     groups.sort(key=lambda group: -seats[group[0]].duration)
     known = [] if priors is None else _matched(seats, groups, priors, scales)
     others = [group for group in groups if group not in known]
     # With priors, a smaller --sources picks talkers out; without, it says that someone moved.
     while wanted and priors is None and len(others) > wanted:
-        if not (pair := _likeliest_move(seats, others, pitches, rate)):
+        if not (pair := _likeliest_move(seats, others, voices, rate)):
             break
         others[pair[0]] += others.pop(pair[1])
     room = len(others) if wanted is None else wanted - len(known)
@@ -68,10 +69,10 @@ def assign_outputs(
                 f"source {n + 1} was heard in {len(group)} places; if they are different people, "
                 "raise --sources"
             )
-        if any(has_two_voices(pitches[seat]) for seat in group):
+        if any(has_two_voices(voices[seat]) for seat in group):
             warnings.append(
-                f"source {n + 1} seems to hold two voices, a low and a high one, from one "
-                "direction; to part them, give --turns, or seat them apart"
+                f"source {n + 1} seems to hold two voices from one direction; "
+                "to part them, give --turns, or seat them apart"
             )
     if priors is None and (left := others[room:]):
         spans = joined(span for group in left for seat in group for span in seats[seat].active)
@@ -113,19 +114,16 @@ def _matched(
 
 
 def _likeliest_move(
-    seats: list[Source], groups: list[list[int]], pitches: list[np.ndarray], rate: int
+    seats: list[Source], groups: list[list[int]], voices: list[np.ndarray], rate: int
 ) -> tuple[int, int] | None:
     """Two groups of seats that one person could have used, one after the other."""
     candidates = []
     for pair in combinations(range(len(groups)), 2):
         first, second = ([s for seat in groups[n] for s in seats[seat].active] for n in pair)
-        voices = [np.concatenate([pitches[seat] for seat in groups[n]]) for n in pair]
-        unlike = 1.0
-        if all(map(len, voices)):
-            unlike = float(np.exp(abs(np.log(np.median(voices[0]) / np.median(voices[1])))))
+        unlike = pitch_ratio(*(np.vstack([voices[seat] for seat in groups[n]]) for n in pair))
         order = sorted([(span, 0) for span in first] + [(span, 1) for span in second])
         moves = np.count_nonzero(np.diff([which for _, which in order]))
         at_once = total(first) - total(without(first, second))
-        if moves <= _MOST_MOVES and at_once < _AT_ONCE_SECONDS * rate and unlike < OTHER_VOICE:
+        if moves <= _MOST_MOVES and at_once < _AT_ONCE_SECONDS * rate and unlike < _OTHER_VOICE:
             candidates.append((moves, unlike, pair))
     return min(candidates)[2] if candidates else None

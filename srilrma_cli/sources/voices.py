@@ -1,4 +1,4 @@
-"""The pitch of a talker's turns: the one clue to who speaks that is not their place."""
+"""The pitch and timbre of a talker's turns: the one clue to who speaks that is not their place."""
 
 import numpy as np
 
@@ -6,36 +6,55 @@ from ..dsp.spans import Span
 from ..dsp.stft import Stft
 from ..prepare.repaired import RepairedRecording
 
-OTHER_VOICE = 1.45  # ratio of pitches; one person's turns differ by less, a man and a woman by more
 _LOWEST_HZ, _HIGHEST_HZ, _HARMONICS_HZ = 70, 350, 1500
 _WINDOW_MS, _HOP_MS = 64, 16
+_BAND_EDGES_HZ = np.geomspace(850, 7700, 21) - 700  # twenty bands on the mel scale
 _VOICED = 0.25  # height of the autocorrelation's peak
 _FEWEST_VOICED = 30  # frames; half a second
 _MOST_TURNS, _LONGEST_SECONDS = 24, 4  # enough to go by, however long the recording
 _FEWEST_TURNS, _LEAST_SHARE = 2, 0.2  # of each voice, so that one excited remark is not a person
+# A lively talker's pitch varies as much as two people's, so the timbre has to change with it.
+_PITCH_GAP, _PITCH_RATIO, _TIMBRE_ERRORS = 1.1, 1.2, 2.2
+_TRUSTED_TURNS = 6  # of each voice: moods last, so more turns do not make a small change certain
 
 
-def turn_pitches(recording: RepairedRecording, alone: tuple[Span, ...]) -> np.ndarray:
-    """The median pitch in Hz of the longest of those spans, in rising order."""
+def describe_turns(recording: RepairedRecording, alone: tuple[Span, ...]) -> np.ndarray:
+    """A row for each of the longest spans: its pitch in Hz, then the shape of its spectrum."""
     rate, longest = recording.plan.working_rate, _LONGEST_SECONDS * recording.original.rate
-    stft, pitches = Stft.from_ms(rate, _WINDOW_MS, _HOP_MS), []
-    lags = np.arange(rate // _HIGHEST_HZ, rate // _LOWEST_HZ)
+    stft, turns = Stft.from_ms(rate, _WINDOW_MS, _HOP_MS), []
+    lags, hertz = np.arange(rate // _HIGHEST_HZ, rate // _LOWEST_HZ), stft.omega * rate / 2 / np.pi
+    edges = np.searchsorted(hertz, _BAND_EDGES_HZ[hertz[-1] > _BAND_EDGES_HZ])
     for start, stop in sorted(alone, key=lambda span: span[0] - span[1])[:_MOST_TURNS]:
-        spectra = stft.analyse(recording.working([(start, min(stop, start + longest))])[:1])[0]
-        size = np.abs(spectra) * (stft.omega * rate < 2 * np.pi * _HARMONICS_HZ)
-        correlation = np.fft.irfft(size)  # of the size, not the power, so formants rule it less
+        size = np.abs(stft.analyse(recording.working([(start, min(stop, start + longest))])[:1])[0])
+        # Of the size, not the power, so that formants rule it less.
+        correlation = np.fft.irfft(size * (hertz < _HARMONICS_HZ))
         heights = correlation[:, lags] / (correlation[:, :1] + 1e-20)
         voiced = (heights.max(axis=1) > _VOICED) & (correlation[:, 0] > correlation[:, 0].mean())
         if voiced.sum() >= _FEWEST_VOICED:
-            pitches.append(rate / np.median(lags[heights[voiced].argmax(axis=1)]))
-    return np.sort(pitches)
+            bands = np.add.reduceat(size[voiced] ** 2, edges, axis=1)[:, :-1]
+            timbre = np.log(bands + 1e-20).mean(axis=0)
+            pitch = rate / np.median(lags[heights[voiced].argmax(axis=1)])
+            turns.append([pitch, *(timbre - timbre.mean())])
+    return np.array(sorted(turns)).reshape(-1, len(edges))
 
 
-def has_two_voices(pitches: np.ndarray) -> bool:
-    """Whether the turns fall into a low and a high group with a clear gap between them."""
-    fewest = max(_FEWEST_TURNS, round(_LEAST_SHARE * len(pitches)))
-    return any(
-        np.median(pitches[split:]) > OTHER_VOICE * np.median(pitches[:split])
-        and pitches[split] > OTHER_VOICE**0.5 * pitches[split - 1]
-        for split in range(fewest, len(pitches) - fewest + 1)
-    )
+def has_two_voices(turns: np.ndarray) -> bool:
+    """Whether `describe_turns` fall into a lower and a higher group that sound unlike."""
+    fewest = max(_FEWEST_TURNS, round(_LEAST_SHARE * len(turns)))
+    for split in range(fewest, len(turns) - fewest + 1):
+        low, high = turns[:split], turns[split:]
+        if high[0, 0] < _PITCH_GAP * low[-1, 0] or pitch_ratio(low, high) < _PITCH_RATIO:
+            continue
+        within = sum(len(g) * g[:, 1:].var(axis=0).mean() for g in (low, high)) / (len(turns) - 2)
+        error = within * sum(1 / min(len(group), _TRUSTED_TURNS) for group in (low, high))
+        if np.mean((low.mean(axis=0) - high.mean(axis=0))[1:] ** 2) > _TIMBRE_ERRORS**2 * error:
+            return True
+    return False
+
+
+def pitch_ratio(first: np.ndarray, second: np.ndarray) -> float:
+    """The higher voice's pitch over the lower's; 1 if either is unknown."""
+    if not len(first) or not len(second):
+        return 1.0
+    low, high = sorted(float(np.median(turns[:, 0])) for turns in (first, second))
+    return high / low
