@@ -96,3 +96,33 @@ def update_delays(W, tau, omega):
         b = -np.einsum("i,inab->a", omega, alpha * theta) - omega @ (beta * phi)
         updated[:, s] += np.linalg.pinv(Q) @ b
     return updated
+
+
+def full_rank_step(x, parts, update):
+    """The likelihood and the priors' cost of x ~ N(0, Σ v R), and `parts` after one update.
+
+    A part is a dict of frames, v, R, the priors' centres v0 and R0, and their weights alpha and nu.
+    """
+    total = np.zeros((len(x), x.shape[2], x.shape[1], x.shape[1]), complex)
+    for p in parts:
+        total[:, p["frames"]] += p["v"][..., None, None] * p["R"][:, None]
+    inverse = np.linalg.inv(total)
+    z = np.einsum("ijab,ibj->ija", inverse, x)
+    likelihood = np.einsum("iaj,ija->", x.conj(), z).real + np.linalg.slogdet(total)[1].sum()
+    cost, updated = 0, []
+    for p in parts:
+        v, R, frames, alpha, nu = p["v"], p["R"], p["frames"], p["alpha"], p["nu"]
+        distance = np.einsum("iab,iba->", np.linalg.inv(R), p["R0"]).real
+        cost += nu * (distance + np.linalg.slogdet(R)[1].sum())
+        cost += alpha * np.sum(p["v0"] / v + np.log(v))
+        outer = np.einsum("ija,ijb->ijab", z[:, frames], z[:, frames].conj())
+        if update == "v":
+            up, down = (np.einsum("iab,ijba->ij", R, m).real for m in (outer, inverse[:, frames]))
+            new = v * np.sqrt((up + alpha * p["v0"] / v**2) / (down + alpha / v))
+        else:  # the mean of each frame's posterior second moment over v, and of the prior's R0
+            moments = R[:, None] + v[..., None, None] * (
+                R[:, None] @ (outer - inverse[:, frames]) @ R[:, None]
+            )
+            new = (moments.sum(axis=1) + nu * p["R0"]) / (v.shape[1] + nu)
+        updated.append(p | {update: new})
+    return likelihood, cost, updated, z

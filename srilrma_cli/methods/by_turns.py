@@ -1,4 +1,4 @@
-"""What `auto` does where the sources take turns: full-rank fits that know who sounds when."""
+"""What `auto` does where the sources take turns: a full-rank fit that knows who sounds when."""
 
 import numpy as np
 
@@ -11,22 +11,17 @@ from .steps.blending import MASK_WINDOW
 from .steps.refitting import imitating_filters
 from .steps.turn_fitting import Turns, fit_turns
 
-WINDOWS = (1, 2)  # multiples of --window-ms: one follows the speech, the other holds the echo
-ITERATIONS = 0.045  # share of --iterations, for each window
+WINDOW = 1.5  # of --window-ms: long enough to hold the echo; a blend of two windows does no better
+ITERATIONS = 0.075  # share of --iterations
 MOST_MICS = 6  # more have too many unknowns for a turn's frames
 _CONTEXT_SECONDS = 0.5  # on each side of a turn: covers its fades, and shows a filter the others
 
 
 def by_turns(segment: Segment, turns: Turns, log: StageLog) -> Estimate:
     mics = spread_mics(segment.mics, segment.mics if segment.outputs != [0] else MOST_MICS)
+    stft, iterations = segment.stft(WINDOW, len(mics)), segment.settings.share(ITERATIONS)
     signal, known = segment.signal[mics], turns.at_mics(mics)
-    images = np.zeros((segment.sources, len(segment.outputs), signal.shape[1]), np.float32)
-    for number, window in enumerate(WINDOWS, start=1):
-        stage = log, f"turns-{number}", segment.settings.share(ITERATIONS)
-        stft = segment.stft(window, len(mics))
-        images += fit_turns(signal, segment.rate, known, stft, segment.outputs, stage) / len(
-            WINDOWS
-        )
+    images = fit_turns(signal, segment.rate, known, stft, segment.outputs, log, iterations)
     if segment.settings.linear:
         _filter_each_turn(segment, turns, images)
     delays = np.zeros((segment.mics, segment.sources)) if turns.delays is None else turns.delays

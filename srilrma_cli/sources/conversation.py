@@ -26,9 +26,9 @@ _SOLID_SECONDS = 3  # alone; two who talk at once leave each other less in their
 _SHORT_SECONDS = 30  # within one block, a blind fit does better once they mostly overlap
 _SOME_OVERLAP, _MOSTLY_OVERLAP = 0.3, 0.5  # of the time in which anyone sounds
 _CEASELESS = 0.92  # of the time: with no pauses, there is no noise to tell it from
-# A blur is alone for less than this share of its turns, and clearly heard for less than this
-# share of them, and of all that is clearly heard.
-_BLUR_ALONE, _BLUR_CLEAR, _BLUR_SHARE = 0.2, 0.25, 0.15
+# A blur is a small share of all that is clearly heard, and is seldom alone. Either it is seldom
+# clear in its own turns, or it is two talkers at once, each beside their own microphone.
+_BLUR_SHARE, _BLUR_ALONE, _BLUR_CLEAR, _NEAR = 0.15, 0.2, 1 / 3, 3.0
 _TRIAL_SECONDS = 15
 _FINER = 0.6  # of `SAME_SEAT`, when the user knows of more talkers than it finds
 
@@ -122,8 +122,10 @@ def _with_turns(
 
 
 def _is_blur(place: Source, seat: Source, alone: tuple[Span, ...], placed: int) -> bool:
-    seldom_clear = place.duration < min(_BLUR_CLEAR * seat.duration, _BLUR_SHARE * placed)
-    return seldom_clear and total(alone) < _BLUR_ALONE * seat.duration
+    if place.duration > _BLUR_SHARE * placed or total(alone) > _BLUR_ALONE * seat.duration:
+        return False  # else it may still be someone who only ever cuts in
+    near_microphones = place.levels.max() > _NEAR * place.levels.min()
+    return bool(near_microphones or place.duration < _BLUR_CLEAR * seat.duration)
 
 
 def _quietest(bearings: Bearings, heard: list[Source]) -> tuple[Span, ...]:

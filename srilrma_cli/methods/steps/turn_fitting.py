@@ -16,7 +16,7 @@ from ...engine.stages import StageLog
 
 LEAD_SECONDS, TAIL_SECONDS = 0.05, 0.25  # a turn's soft start, and its echo
 _REACH = 0.3  # of the window: how far from its centre a frame still holds much of a sound
-_USUAL_FRAMES = 10  # what a talker's other turns count for in this one
+_USUAL_FRAMES = 0.6  # for each unknown of a covariance: what a talker's other turns count for
 _OVERLAPPED = 0.02  # what a frame that others share counts for in a starting covariance
 _NOISE_FRAMES, _NOISE_STEADINESS = 50, 3.0  # babble wavers, but far less than a talker
 _ABOVE_NOISE = 3  # times the noise's power: quieter points say little about a talker
@@ -43,9 +43,10 @@ def fit_turns(
     turns: Turns,
     stft: Stft,
     outputs: list[int],
-    stage: tuple[StageLog, str, int],
+    log: StageLog,
+    iterations: int,
 ) -> np.ndarray:
-    """Images (source, output mic, sample). `stage` is the log, a name and the iterations."""
+    """Images (source, output mic, sample)."""
     spectra = stft.analyse(signal).transpose(2, 0, 1)
     white, colour = whitener(spectra)
     spectra = white @ spectra
@@ -62,19 +63,19 @@ def fit_turns(
     crowd, power = active.sum(axis=0), _power(spectra)
     weights = np.where(crowd == 1, 1, _OVERLAPPED).astype(np.float32) / (power + floor)
 
-    components, owners = [noise], []
+    components, owners, trust = [noise], [], _USUAL_FRAMES * len(signal) ** 2
     for source, example in enumerate(map(whitened, turns.examples)):
         spans = [slice(*span) for span in runs(active[source])]
         sums = [_weighted_sum(spectra[..., span], weights[:, span]) for span in spans]
         usual = _normalised(sum(sums, _weighted_sum(example, 1 / (_power(example) + floor))))
         for span, own in zip(spans, sums, strict=True):
-            start = _normalised(own + _USUAL_FRAMES * usual)
+            start = _normalised(own + trust * usual)
             variances = power[:, span] / crowd[span].astype(np.float32)
-            components.append(Component(span.start, variances, start, usual, _USUAL_FRAMES))
+            components.append(Component(span.start, variances, start, usual, trust))
             owners.append(source)
 
-    fit, (log, name, iterations) = CovarianceFit(spectra, components), stage
-    log.record(name, fit.iterate(iterations))
+    fit = CovarianceFit(spectra, components)
+    log.record("turns", fit.iterate(iterations))
     found = np.zeros((len(active), len(outputs), *spectra.shape[2::-2]), np.complex64)
     _, *images = fit.images(colour[:, outputs])
     for source, part, image in zip(owners, components[1:], images, strict=True):

@@ -1,0 +1,40 @@
+"""Conversations in simulated rooms, from a script of turns."""
+
+from functools import cache
+
+import numpy as np
+from rooms import around, responses, voice
+from scenes import RATE
+from scipy.signal import fftconvolve, lfilter
+
+SWAY = 0.02  # metres along each axis, from one turn to the next
+
+
+@cache
+def _speech(talker):
+    speech = lfilter([1], [1, -0.3 * (talker % 3)], voice(talker, 30))  # some voices are darker
+    return 0.05 * speech / speech.std()
+
+
+def meeting(script, seconds, mics, t60=0.3, noise=1e-3, seed=0):
+    """The mixture (frames, mics) and images (talker, frames, mics), in order of first turn.
+
+    A line of the script is (talker, azimuth, start, end); the talker's number picks the voice.
+    """
+    rng, talkers = np.random.default_rng(seed), list(dict.fromkeys(line[0] for line in script))
+    images = np.zeros((len(talkers), round(seconds * RATE), len(mics)))
+    for talker, azimuth, start, end in script:
+        first, length = round(start * RATE), round((end - start) * RATE)
+        words = np.roll(_speech(talker), -first)[:length] * np.minimum(1, 200 * np.hanning(length))
+        seat = around([azimuth], 1.1)[0] + rng.normal(0, SWAY, 3)
+        heard = fftconvolve(words[:, None], responses(seat, mics, t60, seed=azimuth), axes=0)
+        images[talkers.index(talker), first : first + len(heard)] += heard[
+            : images.shape[1] - first
+        ]
+    return images.sum(axis=0) + noise * rng.standard_normal(images.shape[1:]), images
+
+
+def flags(turns, seconds):
+    """Whether any of (start, end) holds each hundredth of a second."""
+    times = np.arange(round(100 * seconds)) / 100
+    return sum(((start <= times) & (times < end) for start, end in turns), np.zeros(len(times))) > 0
