@@ -47,7 +47,7 @@ def main():
     arguments = parser.parse_args()
     images = render(arguments.talkers, arguments.responses, arguments.channels)
     mix, references = images.sum(axis=0), images[:, :, 0]
-    sources = separate(mix, RATE, **parse_options(arguments.run)).sources.astype(float)
+    sources = separate(mix, RATE, sources=2, **parse_options(arguments.run)).sources.astype(float)
     sources = sources[bss.sdr(references[:, :MINUTE], sources[:, :MINUTE], return_perm=True)[1]]
 
     def sdr(reference, estimate):

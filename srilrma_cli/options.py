@@ -62,7 +62,7 @@ class Settings:
     )
     images: bool = option(Switch(), "Write each source at every microphone.", False)
     linear: bool | None = option(
-        Switch(), "No masking, as for a speech recogniser.", False, methods=("auto",)
+        Switch(), "Fixed linear filters, and no mask.", False, methods=("auto",)
     )
     iterations: int = option(
         Number(int, 1, 100_000), "In total.", 200, but={"auxiva": 50, "fastmnmf": 50}

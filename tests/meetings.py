@@ -12,7 +12,7 @@ SWAY = 0.02  # metres along each axis, from one turn to the next
 
 @cache
 def _speech(talker):
-    speech = lfilter([1], [1, -0.3 * (talker % 3)], voice(talker, 30))  # some voices are darker
+    speech = lfilter([1], [1, -0.45 * (talker % 3)], voice(talker, 30))  # some voices are darker
     return 0.05 * speech / speech.std()
 
 

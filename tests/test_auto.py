@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scenes import RATE, line_delays, scene, snr
@@ -11,7 +13,6 @@ from srilrma_cli.engine.models import Spherical
 from srilrma_cli.methods.steps.alignment import align
 from srilrma_cli.methods.steps.blending import blend
 from srilrma_cli.sources.arrivals import dominant_delays
-from srilrma_cli.sources.ranking import RankedRows
 
 QUICK = {"window_ms": 64, "iterations": 80}
 
@@ -69,7 +70,7 @@ def test_more_sources_than_microphones(method):
 
 
 def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch):
-    twins = RankedRows(None, np.array([[0, 0], [2.1, 2.1]]), 1)
+    twins = SimpleNamespace(delays=np.array([[0, 0], [2.1, 2.1]]))
     monkeypatch.setattr("srilrma_cli.methods.fastmnmf.rank_rows", lambda *_: twins)
     result = separate(pair[0], RATE, method="fastmnmf", **QUICK)
     np.testing.assert_allclose(result.delays, line_delays(2), atol=0.15)
@@ -96,8 +97,9 @@ def test_linear_output_is_a_fixed_filter_of_the_input(pair):
     assert unexplained_db(linear=True) < unexplained_db() - 1
 
 
-def test_one_talker_at_two_microphones_gives_a_flagged_shadow(pair):
-    alone = separate(pair[1][0], RATE, **QUICK)
+def test_one_talker_at_two_microphones_gives_one_file_or_a_flagged_shadow(pair):
+    assert len(separate(pair[1][0], RATE, **QUICK).sources) == 1
+    alone = separate(pair[1][0], RATE, sources=2, **QUICK)
     assert alone.shadows == {alone.levels_db.argmin() + 1: alone.levels_db.argmax() + 1}
     assert "shadow" in alone.warnings[0]
     assert separate(pair[0], RATE, **QUICK).warnings == []

@@ -67,7 +67,7 @@ def test_the_turns_are_found_with_their_overlaps(result):
 
 
 def test_a_file_is_silent_between_its_turns_and_keeps_word_endings(result):
-    for source, truth, talker in zip(result.sources, TRUTH, (ANN, BOB, CY), strict=True):
+    for source, talker in zip(result.sources, (ANN, BOB, CY), strict=True):
         near = flags([(start - 0.5, end + 0.8) for start, end in true_turns(talker)], SECONDS)
         assert not source[~np.repeat(near, RATE // 100)].any()
         edges = np.flatnonzero(np.diff(source == 0))

@@ -6,7 +6,6 @@ from itertools import cycle
 import numpy as np
 from numpy.random import Generator
 
-from ..dsp.spans import overlapping, total
 from ..dsp.steering import plane_waves, relative_delays
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
@@ -21,7 +20,6 @@ from .steps.alignment import align
 from .steps.blending import MASK_WINDOW, blended, masked
 from .steps.refitting import guided_fit, imitating_demixing
 from .steps.starts import prior_steering, random_start, steered_start
-from .steps.turn_fitting import Turns
 
 # Windows, as multiples of --window-ms. Short ones have the frames to sort the sources out; long
 # ones hold the room's echo. Each chain starts short, and hands its outputs to a long one.
@@ -31,12 +29,11 @@ SPARE_MICS = 3  # in one fit, beyond one a source
 SCHEDULE = Schedule(0.5)
 # Shares of --iterations.
 WARMUP, RESTART, SHORT, LONG, GUIDED = 0.1, 0.1, 0.25, 0.125, 0.025
-_THROUGHOUT = 0.85  # of a block, which leaves too little lone sound to learn each source from
 _SETTLING = 10  # iterations in which random factors learn the outputs that they inherit
 
 
 def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
-    if segment.turns is not None and not all_at_once(segment, segment.turns):
+    if segment.turns is not None:
         return by_turns(segment, segment.turns, log)
     if segment.sources > segment.mics:
         return fastmnmf_blend(segment, rng, log)
@@ -63,13 +60,6 @@ def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
     )
 
 
-def all_at_once(segment: Segment, turns: Turns) -> bool:
-    """Whether few enough sources sound so steadily that one demixing matrix serves them best."""
-    samples = segment.signal.shape[1]
-    steady = all(total(overlapping(s, 0, samples)) > _THROUGHOUT * samples for s in turns.spans)
-    return steady and turns.delays is not None and 1 < segment.sources <= segment.mics
-
-
 def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
     """The reference and an even spread of the others, different each time.
 
@@ -92,9 +82,7 @@ def find_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
 
 
 def guess_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
-    """From the turns or the priors, and from plain ILRMA for the sources that have none."""
-    if segment.turns is not None and segment.turns.delays is not None:
-        return segment.turns.delays
+    """From the priors, and from plain ILRMA for the sources that have none."""
     steering = prior_steering(segment)
     if steering is not None and steering.shape[2] == segment.sources:
         return relative_delays(steering)

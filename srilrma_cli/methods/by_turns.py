@@ -24,7 +24,9 @@ def by_turns(segment: Segment, turns: Turns, log: StageLog) -> Estimate:
     images = fit_turns(signal, segment.rate, known, stft, segment.outputs, log, iterations)
     if segment.settings.linear:
         _filter_each_turn(segment, turns, images)
-    delays = np.zeros((segment.mics, segment.sources)) if turns.delays is None else turns.delays
+    delays = np.zeros(
+        (segment.mics, segment.sources)
+    )  # this fit has none; the turns came with theirs
     return Estimate.logged(images, delays, log)
 
 

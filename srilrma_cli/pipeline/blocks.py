@@ -14,7 +14,7 @@ from ..methods.steps.blending import MASK_WINDOW
 from ..methods.steps.turn_fitting import Turns
 from ..options import Settings
 from ..sources.echoes import describe_sources
-from ..sources.matching import nearest_sources, output_order
+from ..sources.matching import output_order
 from ..sources.sounding import sounding_spans
 from ..sources.source import Source
 from ..sources.tracking import Tracker, overlap_correlation
@@ -102,8 +102,6 @@ def fit_block(
         separated, stft = images[kept, 0], segment.stft(MASK_WINDOW)
         active = sounding_spans(separated, segment.rate, first, last)
         sources = describe_sources(segment.signal, separated, delays[:, kept], active, stft)
-    elif turns.delays is not None:
-        kept = nearest_sources(turns.delays, delays)
 
     if plan.working_rate != analysis.rate:
         images = with_treble(segment, estimate, signal, analysis.rate)

@@ -9,7 +9,6 @@ from ..dsp.spans import Span, joined, nearest, overlapping
 from ..engine.stages import StageLog
 from ..methods.steps.turn_fitting import LEAD_SECONDS, TAIL_SECONDS, Turns
 from ..sources.conversation import Conversation
-from ..sources.source import delays_of
 from .analysis import Analysis
 from .blocks import Block, Progress, fit_block
 
@@ -57,7 +56,6 @@ def _turns(
             for n in present
         ],
         noise=recording.working(nearest(conversation.quiet, middle, middle, _NOISE_SECONDS * rate)),
-        delays=delays_of([seats[n] for n in present]) if conversation.placed else None,
     )
 
 

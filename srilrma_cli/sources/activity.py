@@ -1,6 +1,7 @@
 """When each place sounds, overlaps included, over a whole recording."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,9 @@ _BAND = slice(16, 768)  # 125 Hz to 6 kHz, where voices are above the noise
 _MICS = 4  # more have too many unknowns for a block's frames
 _BLOCK_SECONDS, _EXAMPLE_SECONDS = 20, 20
 _ABOVE_NOISE = 5  # times the noise's power: quieter points say little about a talker
-_BEGINS, _GOES_ON = 0.12, 0.03  # share of the bins; a remark under a loud talker has little more
+# Shares of the bins. A remark under a loud talker has little more; a pair mistakes more of them.
+_BEGINS, _BEGINS_AT_A_PAIR, _GOES_ON = 0.07, 0.12, 0.03
+_MASKED, _MASKED_PAUSE_SECONDS = 0.5, 1.5  # under so much of others' speech, soft words are missed
 _SHORTEST_FRAMES = 2
 _LOUD = 30  # times the noise's power: 15 dB
 
@@ -71,8 +74,10 @@ def find_activity(
         edges = np.clip(np.round((np.array(found) - 0.5) * step), 0, length).astype(int)
         return tuple((start, stop) for start, stop in edges.tolist())
 
-    turns = [_turns(share, round(PAUSE_SECONDS * rate / step)) for share in shares[:-1]]
-    nobody = shares[:-1].sum(axis=0) < _BEGINS
+    begins = _BEGINS if len(mics) > 2 else _BEGINS_AT_A_PAIR
+    others = shares[:-1].sum(axis=0) - shares[:-1]
+    turns = [_turns(*pair, begins, rate / step) for pair in zip(shares[:-1], others, strict=True)]
+    nobody = shares[:-1].sum(axis=0) < _BEGINS_AT_A_PAIR
     unplaced = nobody & loud
     for start, stop in (turn for own in turns for turn in own):
         unplaced[max(start - 2, 0) : stop + 4] = False  # with its echo
@@ -84,6 +89,12 @@ def find_activity(
     )
 
 
-def _turns(share: np.ndarray, pause: int) -> list[Span]:
-    heard = [(a, b) for a, b in runs(share > _GOES_ON) if share[a:b].max() > _BEGINS]
-    return [(a, b) for a, b in bridged(heard, pause) if b - a >= _SHORTEST_FRAMES]
+def _turns(share: np.ndarray, others: np.ndarray, begins: float, frame_rate: float) -> list[Span]:
+    heard = [(a, b) for a, b in runs(share > _GOES_ON) if share[a:b].max() > begins]
+    masked = [
+        (start, stop)
+        for (_, start), (stop, _) in pairwise(heard)
+        if stop - start < _MASKED_PAUSE_SECONDS * frame_rate and others[start:stop].mean() > _MASKED
+    ]
+    turns = bridged(heard + masked, round(PAUSE_SECONDS * frame_rate))
+    return [(a, b) for a, b in turns if b - a >= _SHORTEST_FRAMES]

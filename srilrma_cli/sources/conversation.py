@@ -23,8 +23,11 @@ from .source import Source, times_alone
 _QUIET, _QUIETEST = 20, 2
 _TALKER_SECONDS = 1.5  # of steady bearings; less may be a cough or a chair, and gets no file
 _SOLID_SECONDS = 3  # alone; two who talk at once leave each other less in their pauses
-_SHORT_SECONDS = 30  # within one block, a blind fit does better once they mostly overlap
-_SOME_OVERLAP, _MOSTLY_OVERLAP = 0.3, 0.5  # of the time in which anyone sounds
+_SHORT_SECONDS = 30  # too little lone speech to learn more talkers than microphones from
+_SOME_OVERLAP, _MOSTLY_OVERLAP = (
+    0.3,
+    0.5,
+)  # of the time in which anyone sounds; then a blind fit wins
 _CEASELESS = 0.92  # of the time: with no pauses, there is no noise to tell it from
 # A blur is a small share of all that is clearly heard, and is seldom alone. Either it is seldom
 # clear in its own turns, or it is two talkers at once, each beside their own microphone.
@@ -41,7 +44,6 @@ class Conversation:
     alone: list[tuple[Span, ...]]  # for each seat
     quiet: tuple[Span, ...]
     seating: Seating
-    placed: bool  # whether the seats' delays can be trusted to steer a fit
 
 
 def find_conversation(
@@ -65,8 +67,9 @@ def find_conversation(
     length, placed = recording.plan.time_map.length, sum(place.duration for place in places)
     overlap = 1 - sum(map(total, alone)) / max(1, total(joined(sum(activity.turns, ()))))
     if sum(total(spans) > _SOLID_SECONDS * rate for spans in alone[:talkers]) > 1:
-        limit = _SOME_OVERLAP if wanted > talkers else _MOSTLY_OVERLAP
-        if overlap > limit and length <= _SHORT_SECONDS * rate:
+        short = length <= _SHORT_SECONDS * rate
+        limit = _SOME_OVERLAP if short and wanted > talkers else _MOSTLY_OVERLAP
+        if overlap > limit and (short or talkers <= recording.mics):
             return None
     elif overlap > _SOME_OVERLAP or wanted > talkers or placed > _CEASELESS * length:
         return None
@@ -74,8 +77,8 @@ def find_conversation(
         return None
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
     if talkers <= 2 and total(alone[0]) > _SOLID_SECONDS * rate / 2:
-        lone = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
-        if hides_a_source(trial_fit(lone), delay_scales(bearings), even_quiet=talkers == 1):
+        sample = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
+        if hides_a_source(trial_fit(sample), delay_scales(bearings), lone=talkers == 1):
             return None
 
     # A blur of other places, as from a voice's dull moments, wins no time of its own.
@@ -99,13 +102,13 @@ def find_conversation(
         delay_scales(bearings),
         activity.unplaced,
     )
-    return Conversation(seats, alone, activity.quiet, seating, placed=True)
+    return Conversation(seats, alone, activity.quiet, seating)
 
 
 def given_conversation(recording: RepairedRecording, turns: tuple[Turn, ...]) -> Conversation:
     bearings = take_bearings(recording)
     seats, seating = given_talkers(recording, bearings, turns)
-    return Conversation(seats, times_alone(seats), _quietest(bearings, seats), seating, False)
+    return Conversation(seats, times_alone(seats), _quietest(bearings, seats), seating)
 
 
 def _places(bearings: Bearings, rate: int, apart: float) -> tuple[list[Source], int]:

@@ -16,9 +16,9 @@ from .ranking import RankedRows
 _STFT = Stft(2048, 512)  # syllables show at any working rate
 _BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
 _EVEN = 10 ** (-3.5 / 10)  # of two rows: the room's echo alone leaves less in the lesser
-# A further source beside a talker is loud and somewhat direct, or else quiet but as direct.
-_LOUD, _SOMEWHAT_DIRECT = 10 ** (-8 / 10), 0.45
-_QUIET, _AS_DIRECT = 10 ** (-20 / 10), 0.75
+# The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
+# direct. Two who take turns are strong evidence already, which takes both to overturn.
+_BESIDE_ONE, _BESIDE_TWO = ((-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
 
 
 class Count(NamedTuple):
@@ -68,20 +68,20 @@ def check_priors(settings: Settings, plan: Plan) -> None:
         )
 
 
-def hides_a_source(rows: RankedRows, scales: np.ndarray, even_quiet: bool) -> bool:
+def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
     """Whether a trial fit finds a second source in what was taken for one talker alone."""
     first, *others = _distinct(rows)
     power = np.mean(rows.signals**2, axis=1)
     # A fit splits a swaying talker in two, but puts both halves in one place.
     apart = delay_distances(rows.delays[:, [first]], rows.delays, scales)[0] > SAME_SEAT
-    for row in others:
-        share, direct = power[row] / power[first], rows.directness[row]
-        loud = share > _LOUD and direct > _SOMEWHAT_DIRECT
-        if (apart[row] or not rows.same_levels[first, row]) and (
-            loud or (even_quiet and share > _QUIET and direct > _AS_DIRECT)
-        ):
-            return True
-    return False
+    apart |= ~rows.same_levels[first]
+    return any(
+        apart[row]
+        and power[row] > 10 ** (decibels / 10) * power[first]
+        and rows.directness[row] > direct
+        for row in others
+        for decibels, direct in (_BESIDE_ONE if lone else _BESIDE_TWO)
+    )
 
 
 def _distinct(rows: RankedRows) -> list[int]:

@@ -7,10 +7,10 @@ from ..dsp.stft import Stft
 from ..prepare.repaired import RepairedRecording
 
 _LOWEST_HZ, _HIGHEST_HZ, _HARMONICS_HZ = 70, 350, 1500
-_WINDOW_MS, _HOP_MS = 64, 16
+_WINDOW_MS, _HOP_MS = 48, 16  # three periods of a low voice; a high one glides too far in more
 _BAND_EDGES_HZ = np.geomspace(850, 7700, 21) - 700  # twenty bands on the mel scale
 _VOICED = 0.25  # height of the autocorrelation's peak
-_FEWEST_VOICED = 30  # frames; half a second
+_FEWEST_VOICED = 20  # frames; a third of a second
 _MOST_TURNS, _LONGEST_SECONDS = 24, 4  # enough to go by, however long the recording
 _FEWEST_TURNS, _LEAST_SHARE = 2, 0.2  # of each voice, so that one excited remark is not a person
 # A lively talker's pitch varies as much as two people's, so the timbre has to change with it.

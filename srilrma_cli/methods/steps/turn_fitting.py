@@ -30,11 +30,10 @@ class Turns:
     spans: list[tuple[Span, ...]]  # for each source, in the segment's samples
     examples: list[np.ndarray]
     noise: np.ndarray
-    delays: np.ndarray | None  # (mic, source), if they can be trusted to steer a fit
 
     def at_mics(self, mics: list[int]) -> "Turns":
         examples = [example[mics] for example in self.examples]
-        return Turns(self.spans, examples, self.noise[mics], None)
+        return Turns(self.spans, examples, self.noise[mics])
 
 
 def fit_turns(

@@ -1,0 +1,91 @@
+"""Default flags on scenes like real recordings: the count, SDR improvement and diarisation error.
+
+Here image_N.wav is mono, at microphone 1. A scene may also have turns.rttm, and early_N.wav: the
+first 50 ms of each source's response. A scene with no images is scored by its count alone.
+    python benchmarks/recordings.py SCENES --suites meeting
+"""
+
+from functools import partial
+
+import numpy as np
+import soundfile as sf
+from common import bss, find_scenes, over_scenes, print_header, print_row, scene_parser
+from quality import parse_options
+from scipy.ndimage import binary_dilation
+from scipy.optimize import linear_sum_assignment
+
+from srilrma_cli import separate
+from srilrma_cli.files.rttm import read_turns
+
+TICKS, COLLAR = 100, 25  # a second; and on each side of a true boundary, which is not scored
+WORST_DB = -10
+
+
+def sdr(reference, estimate):
+    floor = 1e-9 * np.random.default_rng(0).standard_normal(len(reference))  # for a silent file
+    return bss.sdr(reference[None], (estimate + floor)[None], clamp_db=60)[0]
+
+
+def improvements(references, heard, estimates):
+    """For each reference, in the output most like it. A missing source gains nothing."""
+    likeness = np.abs(references @ estimates.T) / (np.linalg.norm(estimates, axis=1) + 1e-12)
+    likeness /= np.linalg.norm(references, axis=1)[:, None]
+    gains = np.zeros(len(references))
+    for n, k in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
+        gains[n] = max(WORST_DB, sdr(references[n], estimates[k]) - sdr(references[n], heard))
+    return gains
+
+
+def speaking(turns, ticks):
+    talkers = sorted({turn.talker for turn in turns})
+    table = np.zeros((len(talkers), ticks), bool)
+    for talker, start, end in turns:
+        table[talkers.index(talker), round(TICKS * start) : round(TICKS * end)] = True
+    return table
+
+
+def diarisation_error(truth, found):
+    """Missed, false and confused speech as a percentage of the true speech, overlaps included."""
+    boundaries = np.diff(truth, axis=1, prepend=False).any(axis=0)
+    scored = ~binary_dilation(boundaries, iterations=COLLAR)
+    truth, found = truth[:, scored].astype(float), found[:, scored].astype(float)
+    agreed = truth @ found.T
+    right = agreed[linear_sum_assignment(agreed, maximize=True)].sum()
+    return 100 * (np.maximum(truth.sum(axis=0), found.sum(axis=0)).sum() - right) / truth.sum()
+
+
+def trial(options, target, scene, seed):
+    """The count, the mean and the least improvement, and the diarisation error."""
+    mix, rate = sf.read(next(scene.folder.glob("mix.*")))
+    result = separate(mix, rate, seed=seed, threads=1, **options)
+    gains, error = np.full(1, np.nan), np.nan
+    if paths := sorted(scene.folder.glob(f"{target}_*")):
+        references = np.stack([sf.read(path, always_2d=True)[0][:, 0] for path in paths])
+        gains = improvements(references, mix[:, 0], result.sources.astype(float))
+    if (path := scene.folder / "turns.rttm").exists() and result.turns is not None:
+        (truth,), ticks = read_turns(path).values(), round(TICKS * len(mix) / rate)
+        error = diarisation_error(speaking(truth, ticks), speaking(result.turns, ticks))
+    return len(result.sources), gains.mean(), gains.min(), error
+
+
+def main():
+    parser = scene_parser(__doc__, suites=["meeting"], seeds=1)
+    parser.add_argument("--run", default="", metavar="KEY=VALUE,...")
+    parser.add_argument("--target", choices=["image", "early"], default="image")
+    arguments = parser.parse_args()
+    score = partial(trial, parse_options(arguments.run), arguments.target)
+    print_header("Scene", "Count right", "SDRi", "Worst source", "Diarisation error, %")
+    for suite in arguments.suites:
+        scenes = find_scenes(arguments.scenes, [suite])
+        figures = over_scenes(score, scenes, arguments.seeds)
+        right = figures[..., 0] == [[scene.facts["sources"]] for scene in scenes]
+        for scene, rows in zip(scenes, figures, strict=True):
+            counts = f"{' '.join(f'{n:g}' for n in rows[:, 0])} for {scene.facts['sources']}"
+            print_row(scene, counts, *rows[:, 1:].mean(axis=0))
+        scored = figures[~np.isnan(figures[..., 1])]
+        totals = scored[:, 1].mean(), scored[:, 2].min(), scored[:, 3].mean()
+        print_row(f"**{suite}**", f"{right.sum()} of {right.size}", *totals)
+
+
+if __name__ == "__main__":
+    main()
