@@ -18,8 +18,9 @@ _BAND = slice(16, 768)  # 125 Hz to 6 kHz, where voices are above the noise
 _MICS = 4  # more have too many unknowns for a block's frames
 _BLOCK_SECONDS, _EXAMPLE_SECONDS = 20, 20
 _ABOVE_NOISE = 5  # times the noise's power: quieter points say little about a talker
-# Shares of the bins. A remark under a loud talker has little more; a pair mistakes more of them.
-_BEGINS, _BEGINS_AT_A_PAIR, _GOES_ON = 0.07, 0.12, 0.03
+_GOES_ON, _SOMEONE = 0.03, 0.12  # shares of the bins; a remark under a loud talker has little more
+# Shares summed over a sound's frames. A pair of microphones mistakes more echo for a talker.
+_BEGINS, _BEGINS_AT_A_PAIR = 0.15, 0.5
 _MASKED, _MASKED_PAUSE_SECONDS = 0.5, 1.5  # under so much of others' speech, soft words are missed
 _SHORTEST_FRAMES = 2
 _LOUD = 30  # times the noise's power: 15 dB
@@ -77,7 +78,7 @@ def find_activity(
     begins = _BEGINS if len(mics) > 2 else _BEGINS_AT_A_PAIR
     others = shares[:-1].sum(axis=0) - shares[:-1]
     turns = [_turns(*pair, begins, rate / step) for pair in zip(shares[:-1], others, strict=True)]
-    nobody = shares[:-1].sum(axis=0) < _BEGINS_AT_A_PAIR
+    nobody = shares[:-1].sum(axis=0) < _SOMEONE
     unplaced = nobody & loud
     for start, stop in (turn for own in turns for turn in own):
         unplaced[max(start - 2, 0) : stop + 4] = False  # with its echo
@@ -90,7 +91,7 @@ def find_activity(
 
 
 def _turns(share: np.ndarray, others: np.ndarray, begins: float, frame_rate: float) -> list[Span]:
-    heard = [(a, b) for a, b in runs(share > _GOES_ON) if share[a:b].max() > begins]
+    heard = [(a, b) for a, b in runs(share > _GOES_ON) if share[a:b].sum() > begins]
     masked = [
         (start, stop)
         for (_, start), (stop, _) in pairwise(heard)

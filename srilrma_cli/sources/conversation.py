@@ -23,7 +23,7 @@ from .source import Source, times_alone
 _QUIET, _QUIETEST = 20, 2
 _TALKER_SECONDS = 1.5  # of steady bearings; less may be a cough or a chair, and gets no file
 _SOLID_SECONDS = 3  # alone; two who talk at once leave each other less in their pauses
-_SHORT_SECONDS = 30  # too little lone speech to learn more talkers than microphones from
+_SHORT_SECONDS = 30  # beyond this, lone speech adds up to enough to learn each talker from
 _SOME_OVERLAP, _MOSTLY_OVERLAP = (
     0.3,
     0.5,
@@ -67,9 +67,8 @@ def find_conversation(
     length, placed = recording.plan.time_map.length, sum(place.duration for place in places)
     overlap = 1 - sum(map(total, alone)) / max(1, total(joined(sum(activity.turns, ()))))
     if sum(total(spans) > _SOLID_SECONDS * rate for spans in alone[:talkers]) > 1:
-        short = length <= _SHORT_SECONDS * rate
-        limit = _SOME_OVERLAP if short and wanted > talkers else _MOSTLY_OVERLAP
-        if overlap > limit and (short or talkers <= recording.mics):
+        limit = _SOME_OVERLAP if wanted > talkers else _MOSTLY_OVERLAP
+        if overlap > limit and length <= _SHORT_SECONDS * rate:
             return None
     elif overlap > _SOME_OVERLAP or wanted > talkers or placed > _CEASELESS * length:
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..dsp.spans import runs
+from ..dsp.spans import flags_at, runs
 from .bearings import Bearings
 from .source import Source
 
@@ -14,7 +14,7 @@ _STEADY, SAME_SEAT = 0.08, 0.17
 _FARTHEST = 0.6  # for one pair, so that a false peak in it cannot outweigh the others
 _LEVEL_SLACK_DB, _DISTANCE_A_DB = 0.5, 0.1  # levels alone place a talker at a coincident pair
 _NEAR_DB = 3  # mean size of the levels, at which delays count for half
-_ABOVE_FLOOR = 0.5  # in `Bearings.loudness`: 2 dB over the whole spectrum
+_FAINT, _VAGUE = 0.35, 0.55  # rise above the noise floor, and clarity, beside the best place's
 _RESOLUTION = 0.5  # samples: how finely even the smallest array can measure
 _MOST_GROUPED = 2000  # runs are compared in pairs; past this, the shortest join the nearest group
 
@@ -29,9 +29,6 @@ def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
     points = np.hstack([bearings.delays / _scales(bearings, clear), bearings.levels_db])
     steady = clear[1:] & clear[:-1] & (_distance(points[1:], points[:-1], pairs) < _STEADY)
     held = [(a, b + 1) for a, b in runs(steady) if b + 1 - a >= _FEWEST_MOMENTS]
-    # Babble comes from somewhere too, but only in the moments when all else is silent.
-    floor = np.percentile(bearings.loudness, 5) + _ABOVE_FLOOR
-    held = [(a, b) for a, b in held if bearings.loudness[a:b].max() > floor]
     if not held:
         return []
     held.sort(key=lambda run: run[0] - run[1])
@@ -48,7 +45,18 @@ def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
         place_at(bearings, sorted(held[n] for n in np.flatnonzero(groups == group)))
         for group in np.unique(groups[groups > 0])
     ]
-    return sorted(places, key=lambda place: -place.duration)
+    return sorted(_without_babble(bearings, places), key=lambda place: -place.duration)
+
+
+def _without_babble(bearings: Bearings, places: list[Source]) -> list[Source]:
+    """Noise comes from somewhere too, but faintly and vaguely, in everyone's pauses."""
+    times = (np.arange(len(bearings.clarity)) + 0.5) * bearings.step
+    moments = [flags_at(place.active, times, 0, 0) for place in places]
+    floor = np.percentile(bearings.loudness, 5)
+    rise = np.array([np.percentile(bearings.loudness[own], 75) - floor for own in moments])
+    clarity = np.array([np.median(bearings.clarity[own]) for own in moments])
+    babble = (rise < _FAINT * rise.max()) & (clarity < _VAGUE * clarity.max())
+    return [place for place, noise in zip(places, babble, strict=True) if not noise]
 
 
 def place_at(bearings: Bearings, moments: list[tuple[int, int]]) -> Source:
