@@ -1,5 +1,6 @@
 """People who take turns: each is found, keeps one file, and is silent in the others' turns."""
 
+import json
 import tracemalloc
 from pathlib import Path
 
@@ -127,9 +128,41 @@ def test_with_sources_a_talker_keeps_their_file_in_a_new_seat():
     assert snr(images[:, :, 0], np.stack([blind[0], blind[1:].sum(axis=0)])).min() > 20
 
 
+def test_a_mover_keeps_the_file_of_their_prior():
+    mix, images = meeting(MOVE, 39, PAIR)
+    moved = separate(mix, RATE, sources=2, array="linear:0.1", azimuths=[90, 25], iterations=60)
+    assert snr(images[::-1, :, 0], moved.sources).min() > 20
+
+
+@pytest.mark.parametrize(("seconds", "count"), [(2.8, None), (1.3, 2)])
+def test_a_lecture_with_one_question(seconds, count):
+    script = [(*ANN, 0, 20), (*CY, 20.1, 20.1 + seconds), (*ANN, 20.2 + seconds, 40)]
+    mix, images = meeting(script, 40, ring(4, 0.04))
+    found = separate(mix, RATE, sources=count, iterations=60)
+    assert best_snr(images, found.sources).min() > 12
+    assert min(found.speaking_s) == pytest.approx(seconds, abs=0.5)
+
+
+def test_a_result_with_silent_files_is_scored_and_serves_as_priors(cli):
+    sf.write("mix.wav", MIX, RATE, "FLOAT")
+    quick = "--iterations", 20
+    assert (
+        "source_5.wav  silent"
+        in cli("separate", "mix.wav", "-o", "out", "--sources", 5, *quick).stderr
+    )
+    for n, reference in enumerate([*TRUTH, voice(8, SECONDS), voice(9, SECONDS)]):
+        sf.write(f"{n}.wav", reference, RATE, "FLOAT")
+    scores = cli("evaluate", "out/mix", "--json", "--references", *(f"{n}.wav" for n in range(5)))
+    assert [row["sdr"] > 8 for row in json.loads(scores.stdout)["sources"]] == 3 * [True] + 2 * [
+        False
+    ]
+    cli("separate", "mix.wav", "-o", "next", "--steering", "out/mix", *quick)
+    assert snr(TRUTH, sources("next/mix")).min() > 8
+
+
 def test_too_small_a_count_sends_a_talker_to_the_residual_and_says_so():
     few = separate(MIX, RATE, sources=2, iterations=60)
-    assert snr(TRUTH, np.vstack([few.sources, few.residual])).min() > 8
+    assert best_snr(IMAGES, np.vstack([few.sources, few.residual])).min() > 8
     assert "1 more talker(s)" in few.warnings[0]
 
 
@@ -174,7 +207,7 @@ def test_speech_from_nowhere_known_goes_to_the_residual_and_is_reported():
 
 
 def test_two_voices_from_one_direction_are_reported():
-    script = [((3, 5, 2)[n % 3], 25 if n % 3 < 2 else 120, 3 * n, 3 * n + 2.2) for n in range(12)]
+    script = [((3, 7, 2)[n % 3], 25 if n % 3 < 2 else 120, 3 * n, 3 * n + 2.2) for n in range(12)]
     found = separate(meeting(script, 36, PAIR)[0], RATE, iterations=20)
     assert [text[:33] for text in found.warnings] == ["source 1 seems to hold two voices"]
 

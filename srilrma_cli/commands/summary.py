@@ -9,6 +9,8 @@ import click
 from ..jobs.task import Outcome
 from .console import LOG, complain, progress_bar, say
 
+_SILENT_DB = -900  # what the report gives for a file of zeros
+
 
 class Summary:
     def __init__(self, total: int, as_json: bool, quiet: bool, tracebacks: bool) -> None:
@@ -68,6 +70,8 @@ class Summary:
 
 
 def _facts(source: dict[str, Any]) -> str:
+    if source["level_db"] < _SILENT_DB:
+        return "silent"
     delays = " ".join("-" if d is None else f"{d:+.2f}" for d in source["delays_samples"])
     text = f"{source['level_db']:.1f} dB, delays {delays} samples"
     if source["speaking_s"] is not None:

@@ -93,7 +93,9 @@ def _check_counts(name: str, microphones: int, sources: int) -> None:
 
 def _read_delays(path: Path) -> Delays:
     report = read_report(path)
-    samples = np.array([source["delays_samples"] for source in report["sources"]], np.float64)
+    # A file that --sources asked for and nobody filled has no place.
+    placed = [s for s in report["sources"] if s.get("speaking_s") != 0 or any(s["delays_samples"])]
+    samples = np.array([s["delays_samples"] for s in placed or report["sources"]], np.float64)
     _check_counts(str(path), *samples.T.shape)
     if (np.isnan(samples) != np.isnan(samples[0])).any():
         raise SettingsError(

@@ -1,6 +1,7 @@
 """Turns as RTTM: `SPEAKER recording 1 start duration <NA> <NA> talker <NA> <NA>`."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -53,10 +54,8 @@ def read_turns(path: Path) -> Diarisation:
         try:
             if words[0].upper() != "SPEAKER" or not 8 <= len(words) <= 10:
                 raise ValueError("not the fields of a turn")
-            if len(words) == 10 and words[8].upper() != "<NA>":
-                float(words[8])  # a confidence, unless a space split the talker's name
-            if len(words) == 9 and words[8].upper() != "<NA>":
-                raise ValueError("perhaps half of a name")
+            if not all(re.fullmatch(r"(?i)<NA>|[01]?\.\d+", word) for word in words[8:9]):
+                raise ValueError("no confidence, so perhaps half of a name")
             start, duration = float(words[3]), float(words[4])
             found.setdefault(words[1], []).append(_turn(words[7], start, start + duration))
         except ValueError:

@@ -59,6 +59,9 @@ def _scores(truth: np.ndarray, estimates: np.ndarray) -> tuple[np.ndarray, np.nd
     truth, estimates = (
         s / (np.abs(s).max(axis=1, keepdims=True) + 1e-300) for s in (truth, estimates)
     )
+    # It cannot match a file of zeros either, whereas noise scores as badly as a file can.
+    silent = ~estimates.any(axis=1)
+    estimates[silent] = np.random.default_rng(0).standard_normal(estimates[silent].shape)
     *ratios, matching = bss_eval_sources(truth, estimates, _TAPS, clamp_db=_CLAMP_DB)
     pairs = zip(truth, estimates[matching], strict=True)
     scale_invariant = [si_sdr(a[None], b[None], clamp_db=_CLAMP_DB)[0] for a, b in pairs]

@@ -34,6 +34,7 @@ class Bearings:
     levels_db: np.ndarray  # (moment, mic), about their mean
     clarity: np.ndarray  # height of the correlation's peak, over what chance gives
     loudness: np.ndarray  # mean logarithm of the spectrum
+    power_db: np.ndarray  # in which a dull voice stands out better
     apertures: np.ndarray  # (pair,): the longest delay that each can have
 
 
@@ -48,8 +49,8 @@ def take_bearings(recording: RepairedRecording) -> Bearings:
         *part, coherence = _measure(spectra, pairs)
         parts.append(part)
         diffuse += coherence * (last - first)
-    delays, levels, clarity, loudness = map(np.concatenate, zip(*parts, strict=True))
-    return Bearings(step, delays, levels, clarity, loudness, _apertures(diffuse, stft.omega))
+    delays, levels, clarity, loudness, power = map(np.concatenate, zip(*parts, strict=True))
+    return Bearings(step, delays, levels, clarity, loudness, power, _apertures(diffuse, stft.omega))
 
 
 def _pairs(mics: int) -> list[tuple[int, int]]:
@@ -60,7 +61,7 @@ def _pairs(mics: int) -> list[tuple[int, int]]:
 
 
 def _measure(spectra: np.ndarray, pairs: list[tuple[int, int]]) -> tuple[np.ndarray, ...]:
-    """Each moment's delays, levels, clarity and loudness, and the coherence of dying sound."""
+    """Each moment's delays, levels, clarity, loudness and power, and the coherence of dying sound."""
     each = spectra.real**2 + spectra.imag**2 + np.float32(1e-20)
     power, bins = each.mean(axis=0), spectra.shape[2]
     local, recent = smoothed(power, axis=1) / 2, np.zeros_like(power)
@@ -87,7 +88,8 @@ def _measure(spectra: np.ndarray, pairs: list[tuple[int, int]]) -> tuple[np.ndar
     levels = 10 * np.log10(shares + 1e-9)
     levels -= levels.mean(axis=1, keepdims=True)
     loudness = np.log(power).reshape(len(levels), -1).mean(axis=1)
-    return delays, levels, clarity, loudness, np.array(coherence)
+    power_db = 10 * np.log10(power[:, _LOWEST_BIN:].reshape(len(levels), -1).mean(axis=1))
+    return delays, levels, clarity, loudness, power_db, np.array(coherence)
 
 
 def _apertures(coherence: np.ndarray, omega: np.ndarray) -> np.ndarray:

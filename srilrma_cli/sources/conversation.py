@@ -28,7 +28,10 @@ _SOME_OVERLAP, _MOSTLY_OVERLAP = (
     0.3,
     0.5,
 )  # of the time in which anyone sounds; then a blind fit wins
-_CEASELESS = 0.92  # of the time: with no pauses, there is no noise to tell it from
+_BRIEF_SECONDS = 1
+# A sound that is clear for this share of the time, within this range of `Bearings.loudness`
+# (12 dB), has no pauses in which the noise could be told from it.
+_CEASELESS, _NO_PAUSES = 0.85, 2.8
 # A blur is a small share of all that is clearly heard, and is seldom alone. Either it is seldom
 # clear in its own turns, or it is two talkers at once, each beside their own microphone.
 _BLUR_SHARE, _BLUR_ALONE, _BLUR_CLEAR, _NEAR = 0.15, 0.2, 1 / 3, 3.0
@@ -64,20 +67,26 @@ def find_conversation(
     seats, activity = _with_turns(recording, places, talkers, quiet)
     alone = times_alone(seats)
 
+    # A user who knows of more talkers vouches for a brief one.
+    enough = (_BRIEF_SECONDS if wanted > talkers else _SOLID_SECONDS) * rate
+    heard = [n < talkers or total(alone[n]) > enough for n in range(len(seats))]
     length, placed = recording.plan.time_map.length, sum(place.duration for place in places)
     overlap = 1 - sum(map(total, alone)) / max(1, total(joined(sum(activity.turns, ()))))
-    if sum(total(spans) > _SOLID_SECONDS * rate for spans in alone[:talkers]) > 1:
+    solid = sum(total(spans) > _SOLID_SECONDS * rate for spans in alone[:talkers]) > 1
+    if solid:
         limit = _SOME_OVERLAP if wanted > talkers else _MOSTLY_OVERLAP
         if overlap > limit and length <= _SHORT_SECONDS * rate:
             return None
-    elif overlap > _SOME_OVERLAP or wanted > talkers or placed > _CEASELESS * length:
+    elif overlap > _SOME_OVERLAP or wanted > sum(heard):
+        return None
+    if sum(heard) == 1 and _ceaseless(bearings, placed / length):
         return None
     if not any(seat.active for seat in seats[:talkers]):
         return None
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
-    if talkers <= 2 and total(alone[0]) > _SOLID_SECONDS * rate / 2:
+    if talkers <= 2 and total(alone[0]) > _BRIEF_SECONDS * rate:
         sample = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
-        if hides_a_source(trial_fit(sample), delay_scales(bearings), lone=talkers == 1):
+        if hides_a_source(trial_fit(sample), delay_scales(bearings), lone=not solid):
             return None
 
     # A blur of other places, as from a voice's dull moments, wins no time of its own.
@@ -86,7 +95,7 @@ def find_conversation(
         talkers = sum(n < talkers for n in real)
         seats, activity = _with_turns(recording, [places[n] for n in real], talkers, quiet)
         alone = times_alone(seats)
-    heard = [n < talkers or total(alone[n]) > _SOLID_SECONDS * rate for n in range(len(seats))]
+    heard = [n < talkers or total(alone[n]) > enough for n in range(len(seats))]
     order = sorted(range(len(seats)), key=lambda n: not heard[n])
     seats, alone = [seats[n] for n in order], [alone[n] for n in order]
     talkers = min(sum(heard), MAX_SOURCES)
@@ -121,6 +130,11 @@ def _with_turns(
 ) -> tuple[list[Source], Activity]:
     activity = find_activity(recording, places, talkers, quiet)
     return [replace(p, active=t) for p, t in zip(places, activity.turns, strict=True)], activity
+
+
+def _ceaseless(bearings: Bearings, clear_share: float) -> bool:
+    low, high = np.percentile(bearings.loudness, [_QUIETEST, 90])
+    return bool(clear_share > _CEASELESS and high - low < _NO_PAUSES)
 
 
 def _is_blur(place: Source, seat: Source, alone: tuple[Span, ...], placed: int) -> bool:

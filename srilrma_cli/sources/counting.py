@@ -16,9 +16,10 @@ from .ranking import RankedRows
 _STFT = Stft(2048, 512)  # syllables show at any working rate
 _BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
 _EVEN = 10 ** (-3.5 / 10)  # of two rows: the room's echo alone leaves less in the lesser
+_COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
 # The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
 # direct. Two who take turns are strong evidence already, which takes both to overturn.
-_BESIDE_ONE, _BESIDE_TWO = ((-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
+_BESIDE_ONE, _BESIDE_TWO = ((-5, 0.33), (-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
 
 
 class Count(NamedTuple):
@@ -74,7 +75,8 @@ def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
     power = np.mean(rows.signals**2, axis=1)
     # A fit splits a swaying talker in two, but puts both halves in one place.
     apart = delay_distances(rows.delays[:, [first]], rows.delays, scales)[0] > SAME_SEAT
-    apart |= ~rows.same_levels[first]
+    if scales.max() < _COINCIDENT:
+        apart |= ~rows.same_levels[first]
     return any(
         apart[row]
         and power[row] > 10 ** (decibels / 10) * power[first]

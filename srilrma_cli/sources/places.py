@@ -52,8 +52,8 @@ def _without_babble(bearings: Bearings, places: list[Source]) -> list[Source]:
     """Noise comes from somewhere too, but faintly and vaguely, in everyone's pauses."""
     times = (np.arange(len(bearings.clarity)) + 0.5) * bearings.step
     moments = [flags_at(place.active, times, 0, 0) for place in places]
-    floor = np.percentile(bearings.loudness, 5)
-    rise = np.array([np.percentile(bearings.loudness[own], 75) - floor for own in moments])
+    floor = np.percentile(bearings.power_db, 5)
+    rise = np.array([np.percentile(bearings.power_db[own], 75) - floor for own in moments])
     clarity = np.array([np.median(bearings.clarity[own]) for own in moments])
     babble = (rise < _FAINT * rise.max()) & (clarity < _VAGUE * clarity.max())
     return [place for place, noise in zip(places, babble, strict=True) if not noise]

@@ -42,11 +42,12 @@ def assign_outputs(
     groups.sort(key=lambda group: -seats[group[0]].duration)
     known = [] if priors is None else _matched(seats, groups, priors, scales)
     others = [group for group in groups if group not in known]
-    # With priors, a smaller --sources picks talkers out; without, it says that someone moved.
-    while wanted and priors is None and len(others) > wanted:
-        if not (pair := _likeliest_move(seats, others, voices, rate)):
+    # One prior picks a talker out. Otherwise, more seats than --sources mean that someone moved.
+    picking = len(known) == wanted == 1
+    while wanted and not picking and len(known + others) > wanted:
+        if not (pair := _likeliest_move(seats, known + others, len(known), voices, rate)):
             break
-        others[pair[0]] += others.pop(pair[1])
+        (known + others)[pair[0]].extend(others.pop(pair[1] - len(known)))
     room = len(others) if wanted is None else wanted - len(known)
     kept = sorted(others[:room], key=lambda group: seats[group[0]].delays.mean())
     outputs = known + kept + [[] for _ in range(room - len(kept))]
@@ -74,7 +75,7 @@ def assign_outputs(
                 f"source {n + 1} seems to hold two voices from one direction; "
                 "to part them, give --turns, or seat them apart"
             )
-    if priors is None and (left := others[room:]):
+    if not picking and (left := others[room:]):
         spans = joined(span for group in left for seat in group for span in seats[seat].active)
         warnings.append(
             f"{len(left)} more talker(s) than --sources asks for spoke {_when(recording, spans)}; "
@@ -114,11 +115,16 @@ def _matched(
 
 
 def _likeliest_move(
-    seats: list[Source], groups: list[list[int]], voices: list[np.ndarray], rate: int
+    seats: list[Source], groups: list[list[int]], fixed: int, voices: list[np.ndarray], rate: int
 ) -> tuple[int, int] | None:
-    """Two groups of seats that one person could have used, one after the other."""
+    """Two groups of seats that one person could have used, one after the other.
+
+    The first `fixed` groups are known to be different people.
+    """
     candidates = []
     for pair in combinations(range(len(groups)), 2):
+        if pair[1] < fixed or not groups[pair[0]]:
+            continue
         first, second = ([s for seat in groups[n] for s in seats[seat].active] for n in pair)
         unlike = pitch_ratio(*(np.vstack([voices[seat] for seat in groups[n]]) for n in pair))
         order = sorted([(span, 0) for span in first] + [(span, 1) for span in second])

@@ -1,7 +1,10 @@
 """The pitch and timbre of a talker's turns: the one clue to who speaks that is not their place."""
 
+from math import ceil
+
 import numpy as np
 
+from ..dsp.recording import stretches
 from ..dsp.spans import Span
 from ..dsp.stft import Stft
 from ..prepare.repaired import RepairedRecording
@@ -11,7 +14,7 @@ _WINDOW_MS, _HOP_MS = 48, 16  # three periods of a low voice; a high one glides 
 _BAND_EDGES_HZ = np.geomspace(850, 7700, 21) - 700  # twenty bands on the mel scale
 _VOICED = 0.25  # height of the autocorrelation's peak
 _FEWEST_VOICED = 20  # frames; a third of a second
-_MOST_TURNS, _LONGEST_SECONDS = 24, 4  # enough to go by, however long the recording
+_MOST_TURNS, _LONGEST_SECONDS = 32, 3  # enough to go by, however long the recording
 _FEWEST_TURNS, _LEAST_SHARE = 2, 0.2  # of each voice, so that one excited remark is not a person
 # A lively talker's pitch varies as much as two people's, so the timbre has to change with it.
 _PITCH_GAP, _PITCH_RATIO, _TIMBRE_ERRORS = 1.1, 1.2, 2.2
@@ -19,13 +22,19 @@ _TRUSTED_TURNS = 6  # of each voice: moods last, so more turns do not make a sma
 
 
 def describe_turns(recording: RepairedRecording, alone: tuple[Span, ...]) -> np.ndarray:
-    """A row for each of the longest spans: its pitch in Hz, then the shape of its spectrum."""
+    """A row for each of some pieces of those spans: its pitch in Hz, then the shape of its spectrum."""
     rate, longest = recording.plan.working_rate, _LONGEST_SECONDS * recording.original.rate
     stft, turns = Stft.from_ms(rate, _WINDOW_MS, _HOP_MS), []
     lags, hertz = np.arange(rate // _HIGHEST_HZ, rate // _LOWEST_HZ), stft.omega * rate / 2 / np.pi
     edges = np.searchsorted(hertz, _BAND_EDGES_HZ[hertz[-1] > _BAND_EDGES_HZ])
-    for start, stop in sorted(alone, key=lambda span: span[0] - span[1])[:_MOST_TURNS]:
-        size = np.abs(stft.analyse(recording.working([(start, min(stop, start + longest))])[:1])[0])
+    # One span may hold turns of both voices, so it is cut up.
+    pieces = [
+        piece
+        for start, stop in alone
+        for piece in stretches(start, stop, ceil((stop - start) / ceil((stop - start) / longest)))
+    ]
+    for piece in pieces[:: 1 + len(pieces) // _MOST_TURNS]:
+        size = np.abs(stft.analyse(recording.working([piece])[:1])[0])
         # Of the size, not the power, so that formants rule it less.
         correlation = np.fft.irfft(size * (hertz < _HARMONICS_HZ))
         heights = correlation[:, lags] / (correlation[:, :1] + 1e-20)
