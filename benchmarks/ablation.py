@@ -14,13 +14,13 @@ from srilrma_cli.sources.ranking import rank_rows
 
 def unlengthened(segment, mixture, rng, sources):
     delays = rank_rows(mixture, rng, StageLog()).delays[:, : segment.sources]
-    return auto.steered(segment, mixture, rng, delays)[0]
+    return auto.steered(segment, mixture, rng, auto.Places.of_delays(delays))[0]
 
 
 # Name: what replaces which part of the recipe, and options.
 ABLATIONS = {
     "nothing": ({}, {}),
-    "the restart that corrects the delays": ({"find_delays": auto.guess_delays}, {}),
+    "the restart that corrects the delays": ({"find_places": auto.guess_places}, {}),
     "the penalty": ({"SCHEDULE": auto.Schedule(0)}, {}),
     "alignment": ({"align": lambda fit, _: fit.demixing}, {}),
     "the hand-over to long windows": ({"lengthened": unlengthened}, {}),

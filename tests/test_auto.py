@@ -13,6 +13,7 @@ from srilrma_cli.engine.models import Spherical
 from srilrma_cli.methods.steps.alignment import align
 from srilrma_cli.methods.steps.blending import blend
 from srilrma_cli.sources.arrivals import dominant_delays
+from srilrma_cli.sources.placing import Places
 
 QUICK = {"window_ms": 64, "iterations": 80}
 
@@ -29,7 +30,7 @@ def test_alignment_undoes_swapped_blocks_and_bins(count):
     right = null_beamformers(plane_waves(delays, stft.omega))
     wrong, swapped = right.copy(), [*range(40, 70), 100, 131, *range(180, 200)]
     wrong[swapped] = np.roll(right[swapped], 1, axis=1)
-    repaired = align(Fit(mixture, Spherical(mixture, count), wrong), delays)
+    repaired = align(Fit(mixture, Spherical(mixture, count), wrong), Places.of_delays(delays))
     np.testing.assert_array_equal(repaired[30:], right[30:])
 
 

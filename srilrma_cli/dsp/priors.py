@@ -16,9 +16,12 @@ from .turns import Turn
 @dataclass(frozen=True)
 class Delays:
     seconds: np.ndarray  # (mic, source); NaN for a channel of which nothing is known
+    levels: np.ndarray | None = None  # (mic, source), as amplitudes
 
     def steering(self, stft: Stft, rate: float) -> np.ndarray:
         vectors = plane_waves(np.nan_to_num(self.seconds) * rate, stft.omega)
+        if self.levels is not None:
+            vectors = vectors * np.nan_to_num(self.levels)
         return np.where(np.isnan(self.seconds), np.nan, vectors)
 
 

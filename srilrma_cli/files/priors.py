@@ -101,7 +101,18 @@ def _read_delays(path: Path) -> Delays:
         raise SettingsError(
             f"{path}: its sources have delays for different channels; give each the same ones"
         )
-    return Delays(samples.T / report["input"]["rate"])
+    seconds, levels = samples.T / report["input"]["rate"], None
+    if all(
+        "channel_levels_db" in source for source in placed or [{}]
+    ):  # reports of 0.1.0 lack them
+        try:
+            decibels = np.array([s["channel_levels_db"] for s in placed], np.float64).T
+            if decibels.shape != seconds.shape or np.any(np.isnan(decibels) != np.isnan(seconds)):
+                raise ValueError("not one for each delay")
+        except (TypeError, ValueError, OverflowError):
+            raise SettingsError(f"{path}: give channel_levels_db a number for each delay") from None
+        levels = 10 ** (np.clip(decibels, -100, 100) / 20)
+    return Delays(seconds, levels)
 
 
 def _read_response(path: Path) -> tuple[np.ndarray, int]:

@@ -1,4 +1,4 @@
-"""The default method: find the delays, fit several windows from them, and blend the results."""
+"""The default method: find the places, fit several windows from them, and blend the results."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -6,18 +6,23 @@ from itertools import cycle
 import numpy as np
 from numpy.random import Generator
 
-from ..dsp.steering import plane_waves, relative_delays
+from ..dsp.steering import relative_delays
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
 from ..engine.stages import StageLog
-from ..sources.matching import with_earlier, with_priors
+from ..sources.coincident import coincident_gains, is_coincident
+from ..sources.direct_paths import direct_paths
+from ..sources.matching import output_order, with_earlier, with_paths, with_priors
+from ..sources.noise import is_noisy
+from ..sources.placing import Places
 from ..sources.ranking import rank_rows
 from .by_turns import by_turns
 from .fastmnmf import fastmnmf_blend
 from .segment import Estimate, Segment
 from .steps.alignment import align
 from .steps.blending import MASK_WINDOW, blended, masked
+from .steps.denoising import denoised
 from .steps.refitting import guided_fit, imitating_demixing
 from .steps.starts import prior_steering, random_start, steered_start
 
@@ -37,13 +42,13 @@ def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
         return by_turns(segment, segment.turns, log)
     if segment.sources > segment.mics:
         return fastmnmf_blend(segment, rng, log)
-    share, delays = segment.settings.share, find_delays(segment, rng, log)
+    share, places = segment.settings.share, find_places(segment, rng, log)
     estimates, subsets = [], microphone_subsets(segment.mics, segment.sources)
     for number, (short, long) in enumerate(CHAINS, start=1):
         mics = next(subsets)
-        fit, penalty = steered(segment, segment.mixture_at(short, mics), rng, delays[mics])
+        fit, penalty = steered(segment, segment.mixture_at(short, mics), rng, places.at(mics))
         log.run(f"short-{number}", fit, share(SHORT), penalty)
-        estimates.append(segment.images(Fit(fit.mixture, fit.model, align(fit, delays[mics]))))
+        estimates.append(segment.images(Fit(fit.mixture, fit.model, align(fit, places.at(mics)))))
         fit = lengthened(segment, segment.mixture_at(long, mics), rng, estimates[-1][:, 0])
         estimates.append(segment.images(log.run(f"long-{number}", fit, share(LONG))))
 
@@ -54,10 +59,12 @@ def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
         log.run(f"guided-{number}", fit, share(GUIDED))
         estimates += 2 * [segment.images(fit)]  # each counts double
     if segment.settings.linear:
-        return Estimate.logged(np.mean(estimates, axis=0), delays, log)
-    return Estimate.logged(
-        blended(estimates, segment.signal[segment.outputs], mask_stft), delays, log
-    )
+        images = np.mean(estimates, axis=0)
+    else:
+        images = blended(estimates, segment.signal[segment.outputs], mask_stft)
+    if is_noisy(segment.signal, segment.rate):
+        images = denoised(segment, images, rng, log)
+    return Estimate.logged(images, places.delays, log)
 
 
 def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
@@ -70,31 +77,39 @@ def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
         yield [0, *(1 + int((n + offset) * (mics - 1) / others) for n in range(others))]
 
 
-def find_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
+def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     """A first guess, put right by a fit that starts from it."""
-    delays = guess_delays(segment, rng, log)
-    log.note_delays(delays)
-    fit, penalty = steered(segment, segment.mixture, rng, delays)
+    places = guess_places(segment, rng, log)
+    log.note_delays(places.delays)
+    fit, penalty = steered(segment, segment.mixture, rng, places)
     log.run("restart", fit, segment.settings.share(RESTART), penalty)
-    delays = relative_delays(fit.mixing)
-    log.note_delays(delays)
-    return delays
+    if places.delays.any():
+        places = Places.of_delays(relative_delays(fit.mixing))
+    log.note_delays(places.delays)
+    return places
 
 
-def guess_delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
-    """From the priors, and from plain ILRMA for the sources that have none."""
-    steering = prior_steering(segment)
-    if steering is not None and steering.shape[2] == segment.sources:
-        return relative_delays(steering)
+def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
+    """From the priors, and from plain ILRMA and the onsets for the sources that have none."""
+    steering, signal, rate = prior_steering(segment), segment.signal, segment.rate
+    coincident = is_coincident(signal, rate)
+    if steering is not None and steering.shape[2] == segment.sources and not coincident:
+        return Places.of_delays(relative_delays(steering))
     rows = rank_rows(segment.mixture, rng, log, segment.settings.share(WARMUP))
+    if coincident and (gains := coincident_gains(rows.fit, segment.sources)) is not None:
+        if steering is not None:
+            order = output_order(Places(0 * gains, gains), steering, steered=False)
+            gains = gains[:, order]
+        return Places(0 * gains, gains)
     delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    return with_priors(delays, steering)
+    delays = with_paths(delays, direct_paths(signal, rate).delays)
+    return Places.of_delays(with_priors(delays, steering))
 
 
 def steered(
-    segment: Segment, mixture: Mixture, rng: Generator, delays: np.ndarray
+    segment: Segment, mixture: Mixture, rng: Generator, places: Places
 ) -> tuple[Fit, SteeringPenalty]:
-    steering = plane_waves(delays, mixture.stft.omega)
+    steering = places.steering(mixture.stft.omega)
     return steered_start(segment, mixture, rng, steering), SteeringPenalty(steering, SCHEDULE)
 
 

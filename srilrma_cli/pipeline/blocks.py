@@ -15,8 +15,9 @@ from ..methods.steps.turn_fitting import Turns
 from ..options import Settings
 from ..sources.echoes import describe_sources
 from ..sources.matching import output_order
+from ..sources.placing import Places
 from ..sources.sounding import sounding_spans
-from ..sources.source import Source
+from ..sources.source import Source, relative_levels, transfers
 from ..sources.tracking import Tracker, overlap_correlation
 from .analysis import Analysis
 from .treble import with_treble
@@ -97,9 +98,12 @@ def fit_block(
     images, delays = estimate.images, estimate.delays
     kept, sources = list(range(len(images))), []
     if turns is None:
+        stft = segment.stft(MASK_WINDOW)
         if count.fitted > count.written:
-            kept = output_order(delays, analysis.directions.steering)[: count.written]
-        separated, stft = images[kept, 0], segment.stft(MASK_WINDOW)
+            levels = relative_levels(transfers(segment.signal, images[:, 0], stft))
+            order = output_order(Places(delays, levels), analysis.directions.steering)
+            kept = order[: count.written]
+        separated = images[kept, 0]
         active = sounding_spans(separated, segment.rate, first, last)
         sources = describe_sources(segment.signal, separated, delays[:, kept], active, stft)
 

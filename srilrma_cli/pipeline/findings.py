@@ -8,6 +8,7 @@ import numpy as np
 from ..dsp.turns import Turn
 from ..options import Settings
 from ..sources.directions import source_azimuths
+from ..sources.placing import Places
 from ..sources.source import Source, delays_of
 from .analysis import Analysis
 from .rendering import Energies
@@ -54,12 +55,9 @@ def summarise(
     plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
     delays = delays_of(sources)
     known = 0 if directions.steering is None else directions.steering.shape[2]
-    if analysis.conversation:  # its sources are in order already
+    if analysis.conversation or plan.isolated:  # their sources are in order already
         known = len(sources)
-    order = [
-        *range(known),
-        *(known + np.argsort(delays[:, known:].mean(axis=0), kind="stable")).tolist(),
-    ]
+    order = [*range(known), *(n for n in Places.of_sources(sources).order() if n >= known)]
     sources = [sources[n] for n in order]
 
     def by_channel(values: np.ndarray) -> np.ndarray:

@@ -45,7 +45,8 @@ def analyse(
         return rank_rows(mixture, np.random.default_rng([settings.seed, 0]), StageLog())
 
     check_priors(settings, plan)
-    overall_trial = cache(lambda: trial_fit(repaired.excerpt()))
+    excerpt = cache(repaired.excerpt)
+    overall_trial = cache(lambda: trial_fit(excerpt()))
     directions, conversation = settle_directions(settings, plan, overall_trial), None
     if selection.turns and plan.isolated:
         raise InputError("its channels share no sound, so each is one source; leave --turns out")
@@ -57,7 +58,7 @@ def analyse(
         estimated = not (settings.sources or selection.turns)
         count = Count(len(conversation.seating.sources), len(conversation.seats), estimated)
     else:
-        count = count_sources(settings, plan, overall_trial)
+        count = count_sources(settings, plan, excerpt, overall_trial)
     edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
     return Analysis(repaired, settings, count, conversation, directions, edges)
 

@@ -24,8 +24,9 @@ def working_steering(
     omega = working.omega * working_rate / rate
     nearest = np.minimum(np.round(omega / given.omega[1]).astype(int), given.bins - 1)
     steering = selection.steering[nearest][:, rows]
-    if selection.measured:  # these priors heard the channels' faults too
-        steering = steering * repairs.gains[:, None]
+    if selection.has_levels:  # these priors heard the channels' faults too
+        gains = repairs.gains if selection.has_signs else np.abs(repairs.gains)
+        steering = steering * gains[:, None]
     if not isinstance(settings.azimuths, tuple):  # only geometry knows nothing of the lags
         steering = steering * plane_waves(-repairs.lags[:, None], omega)
     return unit_gain(steering)

@@ -19,7 +19,8 @@ class Selection:
     channels: list[int]
     positions: np.ndarray | None  # (mic, xyz)
     steering: np.ndarray | None  # (bin, mic, source), for the chosen window at the file's rate
-    measured: bool = False  # whether the steering vectors hold gains as well as delays
+    has_levels: bool = False  # whether the steering vectors hold levels as well as delays
+    has_signs: bool = False  # and polarity
     unknown: tuple[int, ...] = ()  # channels left out because the priors know nothing of them
     turns: tuple[Turn, ...] = ()
 
@@ -77,7 +78,9 @@ def select_channels(
     positions = None if positions is None else positions[known]
     kept = [selected[row] for row in known]
     unknown = tuple(channel for channel in selected if channel not in kept)
-    return Selection(kept, positions, steering[:, known], not isinstance(priors, Delays), unknown)
+    measured = not isinstance(priors, Delays)
+    has_levels = not isinstance(priors, Delays) or priors.levels is not None
+    return Selection(kept, positions, steering[:, known], has_levels, measured, unknown)
 
 
 def _check_talkers(settings: Settings, turns: tuple[Turn, ...]) -> None:

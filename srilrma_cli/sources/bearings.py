@@ -1,7 +1,7 @@
 """Where the loudest sound comes from, moment by moment over a whole recording.
 
 Only the direct path is wanted: it barely changes when a head sways, while the echo changes
-entirely. So frames are short, and onsets, which arrive before their echo, count most.
+entirely.
 """
 
 from dataclasses import dataclass
@@ -10,17 +10,14 @@ from itertools import combinations
 import numpy as np
 
 from ..dsp.recording import stretches
-from ..dsp.smoothing import smoothed
 from ..dsp.steering import correlation_peaks
 from ..dsp.stft import Stft
 from ..prepare.repaired import RepairedRecording
+from .onsets import HOP_MS, LOWEST_BIN, WINDOW_MS, onset_weights
 
-_WINDOW_MS, _HOP_MS = 32, 8
 _FRAMES_A_MOMENT = 16  # each moment's bearing is taken over it and its two neighbours
 _MOMENTS_A_READ = 160  # twenty seconds, which hold some pause to measure the noise in
-_LOWEST_BIN = 6  # below 200 Hz, echo arrives within a period of the direct sound
-_ONSET, _SUSTAINED = 3, 0.05  # rise over the recent power; what other points count for
-_DECAY = 0.75  # of the recent power, a frame
+_SUSTAINED = 0.05
 _ALL_PAIRS = 6  # microphones; with more, two pairs for each are enough
 _APERTURES = np.geomspace(0.2, 100, 120)  # samples
 
@@ -40,7 +37,7 @@ class Bearings:
 
 def take_bearings(recording: RepairedRecording) -> Bearings:
     plan, mics = recording.plan, len(recording.plan.rows)
-    stft, pairs = Stft.from_ms(plan.working_rate, _WINDOW_MS, _HOP_MS), _pairs(mics)
+    stft, pairs = Stft.from_ms(plan.working_rate, WINDOW_MS, HOP_MS), _pairs(mics)
     step = _FRAMES_A_MOMENT * stft.hop * recording.original.rate / plan.working_rate
     parts, diffuse = [], np.zeros((len(pairs), stft.bins))
     for first, last in stretches(0, int(plan.time_map.length / step), _MOMENTS_A_READ):
@@ -61,17 +58,10 @@ def _pairs(mics: int) -> list[tuple[int, int]]:
 
 
 def _measure(spectra: np.ndarray, pairs: list[tuple[int, int]]) -> tuple[np.ndarray, ...]:
-    """Each moment's delays, levels, clarity, loudness and power, and the coherence of dying sound."""
+    """The moments' rows of `Bearings`, and the coherence of dying sound."""
     each = spectra.real**2 + spectra.imag**2 + np.float32(1e-20)
     power, bins = each.mean(axis=0), spectra.shape[2]
-    local, recent = smoothed(power, axis=1) / 2, np.zeros_like(power)
-    for frame in range(2, len(power)):  # the frame just before overlaps this one too much
-        recent[frame] = _DECAY * recent[frame - 1] + (1 - _DECAY) * local[frame - 2]
-    noise = 2 * np.percentile(smoothed(smoothed(local, axis=0), axis=0)[::4] / 4, 10, axis=0)
-    audible = np.clip(1 - 2 * noise / power, 0, 1) ** 2
-    weights = audible * (np.clip(1 - _ONSET * recent / power, 0, 1) + _SUSTAINED)
-    weights[:, :_LOWEST_BIN] = 0
-    dying = (power < recent).astype(np.float32)
+    weights, dying = onset_weights(power, _SUSTAINED)
 
     def by_moment(values: np.ndarray) -> np.ndarray:
         sums = np.pad(values.reshape(-1, _FRAMES_A_MOMENT, bins).sum(axis=1), ((1, 1), (0, 0)))
@@ -88,7 +78,7 @@ def _measure(spectra: np.ndarray, pairs: list[tuple[int, int]]) -> tuple[np.ndar
     levels = 10 * np.log10(shares + 1e-9)
     levels -= levels.mean(axis=1, keepdims=True)
     loudness = np.log(power).reshape(len(levels), -1).mean(axis=1)
-    power_db = 10 * np.log10(power[:, _LOWEST_BIN:].reshape(len(levels), -1).mean(axis=1))
+    power_db = 10 * np.log10(power[:, LOWEST_BIN:].reshape(len(levels), -1).mean(axis=1))
     return delays, levels, clarity, loudness, power_db, np.array(coherence)
 
 

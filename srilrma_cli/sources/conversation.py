@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..dsp.spans import Span, flags_at, joined, runs, sampled, total
-from ..dsp.steering import relative_delays
 from ..dsp.turns import Turn
 from ..options import MAX_SOURCES, Settings
 from ..prepare.repaired import RepairedRecording
 from .activity import Activity, find_activity
 from .bearings import Bearings, take_bearings
 from .counting import hides_a_source
+from .direct_paths import direct_paths
 from .given_turns import given_talkers
+from .noise import is_noisy
 from .places import SAME_SEAT, delay_scales, find_places
+from .placing import Places
 from .ranking import RankedRows
 from .seating import Seating, assign_outputs
 from .source import Source, times_alone
@@ -83,6 +85,14 @@ def find_conversation(
         return None
     if not any(seat.active for seat in seats[:talkers]):
         return None
+    if not solid:
+        excerpt, working_rate = recording.excerpt(), recording.plan.working_rate
+        # Some who talk at once are never the loudest for long, and a lone talker in loud noise has
+        # no turns that could be told from it.
+        if len(direct_paths(excerpt, working_rate).weights) > len(seats):
+            return None
+        if len(seats) == 1 and is_noisy(excerpt, working_rate):
+            return None
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
     if talkers <= 2 and total(alone[0]) > _BRIEF_SECONDS * rate:
         sample = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
@@ -100,7 +110,7 @@ def find_conversation(
     seats, alone = [seats[n] for n in order], [alone[n] for n in order]
     talkers = min(sum(heard), MAX_SOURCES)
 
-    priors = None if steering is None else relative_delays(steering)
+    priors = None if steering is None else Places.of_steering(steering)
     seating = assign_outputs(
         recording,
         seats,

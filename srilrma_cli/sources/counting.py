@@ -9,7 +9,10 @@ from ..dsp.stft import Stft
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.plan import Plan
+from .coincident import is_coincident
+from .direct_paths import direct_paths
 from .echoes import FOLLOWS, envelope_likeness
+from .noise import is_noisy
 from .places import SAME_SEAT, delay_distances
 from .ranking import RankedRows
 
@@ -17,6 +20,10 @@ _STFT = Stft(2048, 512)  # syllables show at any working rate
 _BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
 _EVEN = 10 ** (-3.5 / 10)  # of two rows: the room's echo alone leaves less in the lesser
 _COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
+# Noise and echo fill rows that are quieter than this, or vaguer, or that follow another.
+_LOUD_DB, _SOMEWHAT_DIRECT = -5.7, 0.36
+_LOUD_IN_NOISE_DB, _DIRECT_IN_NOISE = -6.0, 0.68
+_AUDIBLE_DB, _AS_DIRECT, _INDEPENDENT = -14, 0.8, 0.3
 # The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
 # direct. Two who take turns are strong evidence already, which takes both to overturn.
 _BESIDE_ONE, _BESIDE_TWO = ((-5, 0.33), (-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
@@ -28,13 +35,21 @@ class Count(NamedTuple):
     estimated: bool
 
 
-def count_sources(settings: Settings, plan: Plan, trial_fit: Callable[[], RankedRows]) -> Count:
+def count_sources(
+    settings: Settings,
+    plan: Plan,
+    excerpt: Callable[[], np.ndarray],
+    trial_fit: Callable[[], RankedRows],
+) -> Count:
     mics, priors = len(plan.rows), 0 if plan.steering is None else plan.steering.shape[2]
 
     def heard() -> int:
-        rows = trial_fit()
-        power = np.mean(rows.signals**2, axis=1)
-        return 2 if mics == 2 and power.min() > _EVEN * power.max() else len(_distinct(rows))
+        rows, signal, rate = trial_fit(), excerpt(), plan.working_rate
+        paths = 0 if is_coincident(signal, rate) else len(direct_paths(signal, rate).weights)
+        paths = paths if settings.masks else min(paths, mics)
+        return max(
+            paths, len(_evident(rows, is_noisy(signal, rate))), 1 + (not paths and _even_pair(rows))
+        )
 
     wanted = settings.sources
     if plan.isolated:
@@ -84,6 +99,27 @@ def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
         for row in others
         for decibels, direct in (_BESIDE_ONE if lone else _BESIDE_TWO)
     )
+
+
+def _evident(rows: RankedRows, noisy: bool) -> list[int]:
+    """Rows that are sources even if they have no onsets of their own, as a bass has not."""
+    first, *others = _distinct(rows)
+    decibels = 10 * np.log10(np.mean(rows.signals**2, axis=1) + 1e-20)
+    decibels -= decibels.max()
+    likeness, evident = envelope_likeness(rows.signals[: rows.sources], _STFT), [first]
+    for row in others:
+        direct, follows = rows.directness[row], likeness[row, :row].max()
+        loud = decibels[row] > _LOUD_DB and direct > _SOMEWHAT_DIRECT
+        if noisy:  # then noise fills loud rows too
+            loud = decibels[row] > _LOUD_IN_NOISE_DB and direct > _DIRECT_IN_NOISE
+        if loud or (decibels[row] > _AUDIBLE_DB and direct > _AS_DIRECT and follows < _INDEPENDENT):
+            evident.append(row)
+    return evident
+
+
+def _even_pair(rows: RankedRows) -> bool:
+    power = np.mean(rows.signals**2, axis=1)
+    return len(power) == 2 and bool(power.min() > _EVEN * power.max())
 
 
 def _distinct(rows: RankedRows) -> list[int]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..dsp.steering import distances, relative_delays
+from .placing import Places
 
+_MISSED = 0.5  # samples of `distances`: from further off, a restart does not find its way back
 _CLEARLY = 3  # times nearer
 
 
@@ -17,17 +19,15 @@ def best_matching(scores: np.ndarray) -> np.ndarray:
     return linear_sum_assignment(scores, maximize=True)[1]
 
 
-def nearest_sources(steered_from: np.ndarray, delays: np.ndarray) -> list[int]:
-    """Source n was steered from place n, so only clear evidence gives that place another."""
-    apart = distances(steered_from, delays)
-    apart[np.diag_indices(len(apart))] /= _CLEARLY
-    return best_matching(-apart).tolist()
-
-
-def output_order(delays: np.ndarray, steering: np.ndarray | None) -> list[int]:
-    """Sources with priors in the priors' order, then the rest by ascending mean delay."""
-    known = [] if steering is None else nearest_sources(relative_delays(steering), delays)
-    return known + [n for n in np.argsort(delays.mean(axis=0)).tolist() if n not in known]
+def output_order(places: Places, steering: np.ndarray | None, steered: bool = True) -> list[int]:
+    """Sources with priors in the priors' order, then the rest from one side to the other."""
+    known = []
+    if steering is not None:
+        apart = Places.of_steering(steering).distances(places)
+        if steered:  # source n by prior n, so only clear evidence overrules that
+            apart[np.diag_indices(len(apart))] /= _CLEARLY
+        known = best_matching(-apart).tolist()
+    return known + [n for n in places.order() if n not in known]
 
 
 def with_priors(delays: np.ndarray, steering: np.ndarray | None) -> np.ndarray:
@@ -44,3 +44,17 @@ def with_earlier(delays: np.ndarray, heard: int, earlier: np.ndarray | None) -> 
         return delays
     unheard = np.delete(earlier, best_matching(-distances(delays[:, :heard], earlier)), axis=1)
     return np.hstack([delays[:, :heard], unheard, delays[:, heard:]])[:, : delays.shape[1]]
+
+
+def with_paths(delays: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    """`delays`, but where a fit has missed one of the direct `paths`, that path instead."""
+    paths = paths[:, : delays.shape[1]]
+    if not paths.size:
+        return delays
+    apart = distances(paths, delays)
+    nearest = best_matching(-apart)
+    spacing = (distances(paths, paths) + np.diag(np.full(paths.shape[1], np.inf))).min(axis=1)
+    missed = apart[range(len(apart)), nearest] > np.minimum(spacing / 2, _MISSED)
+    mended = delays.copy()
+    mended[:, nearest[missed]] = paths[:, missed]
+    return mended

@@ -28,6 +28,7 @@ class RankedRows(NamedTuple):
     signals: np.ndarray  # (row, sample), at the first microphone
     directness: np.ndarray  # beside the most direct row's
     same_levels: np.ndarray  # (row, row)
+    fit: Fit  # whose rows are not in this order
 
 
 def rank_rows(
@@ -56,4 +57,5 @@ def rank_rows(
         signals[order],
         direct[order],
         even[np.ix_(order, order)],
+        fit,
     )

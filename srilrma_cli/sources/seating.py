@@ -9,7 +9,8 @@ from ..dsp.spans import Span, bridged, joined, total, without
 from ..prepare.repaired import RepairedRecording
 from .matching import best_matching
 from .places import delay_distances
-from .source import PAUSE_SECONDS, Source, delays_of, times_alone
+from .placing import Places
+from .source import PAUSE_SECONDS, Source, times_alone
 from .voices import describe_turns, has_two_voices, pitch_ratio
 
 _NEAR_PRIOR = 0.35  # in the distances of `places`: some 20°, as a prior is seldom exact
@@ -31,11 +32,11 @@ def assign_outputs(
     seats: list[Source],
     talkers: int,
     wanted: int | None,
-    priors: np.ndarray | None,
+    priors: Places | None,
     scales: np.ndarray,
     unplaced: tuple[Span, ...],
 ) -> Seating:
-    """The first `talkers` of `seats` are people. `priors` are delays (mic, source)."""
+    """The first `talkers` of `seats` are people."""
     rate = recording.original.rate
     voices = [describe_turns(recording, spans) for spans in times_alone(seats)[:talkers]]
     groups = [[seat] for seat in range(talkers) if seats[seat].active]
@@ -49,13 +50,19 @@ def assign_outputs(
             break
         (known + others)[pair[0]].extend(others.pop(pair[1] - len(known)))
     room = len(others) if wanted is None else wanted - len(known)
-    kept = sorted(others[:room], key=lambda group: seats[group[0]].delays.mean())
+    kept = others[:room]
+    if kept:
+        kept = [kept[n] for n in Places.of_sources([seats[group[0]] for group in kept]).order()]
     outputs = known + kept + [[] for _ in range(room - len(kept))]
 
     sources, warnings = [], []
     for n, group in enumerate(outputs):
         if not group:
-            delays = priors[:, n] if priors is not None and n < len(known) else 0 * seats[0].delays
+            delays = (
+                priors.delays[:, n]
+                if priors is not None and n < len(known)
+                else 0 * seats[0].delays
+            )
             sources.append(Source(delays, np.ones(len(delays)), ()))
             warnings.append(
                 f"source {n + 1} is silent, as nobody was heard "
@@ -105,10 +112,13 @@ def _when(recording: RepairedRecording, spans: tuple[Span, ...]) -> str:
 
 
 def _matched(
-    seats: list[Source], groups: list[list[int]], priors: np.ndarray, scales: np.ndarray
+    seats: list[Source], groups: list[list[int]], priors: Places, scales: np.ndarray
 ) -> list[list[int]]:
     """For each prior, the seat at it; none if its talker never speaks."""
-    apart = delay_distances(priors, delays_of([seats[group[0]] for group in groups]), scales)
+    heard = Places.of_sources([seats[group[0]] for group in groups])
+    apart = delay_distances(priors.delays, heard.delays, scales)
+    if np.ptp(priors.gains) > 1e-6 * priors.gains.max():  # geometry knows nothing of levels
+        apart += priors.level_distances(heard)
     absent = np.full((len(apart), len(apart)), _NEAR_PRIOR)
     chosen = best_matching(-np.hstack([apart, absent]))
     return [groups[n] if n < len(groups) else [] for n in chosen]

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..dsp.spans import Span, joined
-from ..dsp.steering import distances
 from .matching import best_matching, output_order
+from .placing import Places
 from .ranking import SAME_PLACE
 from .source import Source, delays_of
 
@@ -36,8 +36,8 @@ class Tracker:
             if not seen:
                 found.append(first)
                 continue
-            delays = delays_of(list(seen))
-            typical = seen[distances(delays, delays).sum(axis=1).argmin()]
+            places = Places.of_sources(list(seen))
+            typical = seen[places.distances(places).sum(axis=1).argmin()]
             found.append(replace(typical, active=joined(active), echo_of=None, faint=False))
         return found
 
@@ -48,7 +48,7 @@ class Tracker:
 
     def someone_moved(self, sources: list[Source]) -> bool:
         """Whether a source is in a new place although every output has been heard before."""
-        strange = self._matches(delays_of(sources)).max(axis=0) < _STRANGE
+        strange = self._matches(Places.of_sources(sources)).max(axis=0) < _STRANGE
         return all(self._sightings) and bool(np.any(strange & [s.solid for s in sources]))
 
     def assign(
@@ -58,15 +58,15 @@ class Tracker:
 
         `overlap` (output, source) is the correlation where this block overlaps the last.
         """
-        delays, steering = delays_of(sources), self._steering
-        match = self._matches(delays)
+        places, steering = Places.of_sources(sources), self._steering
+        match = self._matches(places)
         real = np.array([source.solid for source in sources])
         # A few words from a known seat are faint and buried in the other talker's echo, yet real.
         seat, taken = match.argmax(axis=0), match.argmax(axis=0)[real]
         real |= (match.max(axis=0) > _KNOWN) & ~np.isin(seat, taken)
 
         if overlap is None or steering is not None:
-            order = output_order(delays, steering)
+            order = output_order(places, steering)
         if overlap is not None:
             match[[not seen for seen in self._sightings]] = _UNCLAIMED
             scores = (match + _OVERLAP_WEIGHT * np.maximum(overlap, 0)) * real
@@ -85,13 +85,13 @@ class Tracker:
             self._sightings[output].append(sources[output])
             self._active[output] += sources[output].active
 
-    def _matches(self, delays: np.ndarray) -> np.ndarray:
+    def _matches(self, places: Places) -> np.ndarray:
         """(output, source). It grows with the sightings near a source, so that one muddled block
         cannot undo many."""
-        match = np.zeros((len(self._sightings), delays.shape[1]))
+        match = np.zeros((len(self._sightings), places.delays.shape[1]))
         for output, seen in enumerate(self._sightings):
             if seen:
-                nearness = 1 / (1 + (distances(delays_of(list(seen)), delays) / _NEAR) ** 2)
+                nearness = 1 / (1 + (Places.of_sources(list(seen)).distances(places) / _NEAR) ** 2)
                 match[output] = nearness.max(axis=0) * np.log1p(nearness.sum(axis=0))
         return match
 

@@ -22,7 +22,7 @@ _TRUSTED_TURNS = 6  # of each voice: moods last, so more turns do not make a sma
 
 
 def describe_turns(recording: RepairedRecording, alone: tuple[Span, ...]) -> np.ndarray:
-    """A row for each of some pieces of those spans: its pitch in Hz, then the shape of its spectrum."""
+    """A row for each of some pieces: its pitch in Hz, then the shape of its spectrum."""
     rate, longest = recording.plan.working_rate, _LONGEST_SECONDS * recording.original.rate
     stft, turns = Stft.from_ms(rate, _WINDOW_MS, _HOP_MS), []
     lags, hertz = np.arange(rate // _HIGHEST_HZ, rate // _LOWEST_HZ), stft.omega * rate / 2 / np.pi

@@ -6,8 +6,9 @@ is. Two clues undo that: a row's direction, and which rows in other bins rise an
 
 import numpy as np
 
-from ...dsp.steering import null_beamformers, plane_waves
+from ...dsp.steering import null_beamformers
 from ...engine.fit import Fit
+from ...sources.placing import Places
 
 _MOST_BINS, _MOST_ROWS = 768, 3072  # all pairs of rows are compared, so only the lowest bins are
 _ROUNDS = 15  # each halves what is left of the start
@@ -20,9 +21,9 @@ _NEAR_BONUS, _NEAR_WIDTH, _PITCH_OFFSET = 10, 0.3, 20
 _TINY = np.float32(1e-30)
 
 
-def align(fit: Fit, delays: np.ndarray) -> np.ndarray:
-    """The fit's W, with each bin's rows in the order of the sources at `delays` (mic, source)."""
-    demixing, sources = fit.demixing, delays.shape[1]
+def align(fit: Fit, places: Places) -> np.ndarray:
+    """The fit's W, with each bin's rows in the order of the sources at `places`."""
+    demixing, sources = fit.demixing, places.delays.shape[1]
     if sources == 1:
         return demixing
     bins = min(_MOST_BINS, _MOST_ROWS // sources, len(demixing) // 2)
@@ -30,7 +31,9 @@ def align(fit: Fit, delays: np.ndarray) -> np.ndarray:
     spectra = fit.mixture.spectra(mixing[:, 0, :, None] * demixing[:bins, :sources])
     size = np.abs(spectra.transpose(2, 0, 1)) / np.float32(fit.mixture.level)
 
-    steering = plane_waves(delays, fit.mixture.stft.omega[:bins])
+    steering = places.steering(fit.mixture.stft.omega[:bins])
+    # Spaced microphones tell directions by phase alone; their levels are only echo.
+    mixing = np.exp(1j * np.angle(mixing)) if np.all(places.gains == 1) else mixing
     direction = _DIRECTION_WEIGHT * _direction_scores(mixing, steering, size)
     similarity = _ENVELOPE_WEIGHT * _similarity(size)
     belief = _balanced(direction)
@@ -44,7 +47,7 @@ def align(fit: Fit, delays: np.ndarray) -> np.ndarray:
 
 def _direction_scores(mixing: np.ndarray, steering: np.ndarray, size: np.ndarray) -> np.ndarray:
     """(bin, row, source): how a row's direction divides among the sources' beamformers."""
-    passed = np.abs(null_beamformers(steering) @ np.exp(1j * np.angle(mixing))) ** 2
+    passed = np.abs(null_beamformers(steering) @ mixing) ** 2
     shares = _shares(passed.astype(np.float32)).swapaxes(1, 2)
     trust = _shares(np.linalg.norm(size, axis=2, keepdims=True))  # a faint row's direction is noise
     return shares * trust * size.shape[1]
