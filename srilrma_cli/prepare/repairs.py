@@ -8,7 +8,7 @@ from ..dsp.steering import signed_lag
 from .statistics import Statistics
 
 _OFFSET, _DRIFT = 3e-3, 2e-2  # power over the signal's; rooms rumble, so drift is allowed more
-_GAIN_DB = 8.0  # steered starts assume equal gains; distance alone gives smaller differences
+_GAIN_DB = 3.0  # steered starts assume equal gains, and the closer the microphones the more so
 _SKEW_SECONDS = 0.001  # an array's own delays are shorter, and so is harmless skew
 _CLEAR_PEAK = 8.0  # standard deviations of the correlation
 

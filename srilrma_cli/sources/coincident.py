@@ -24,7 +24,9 @@ def is_coincident(signal: np.ndarray, rate: float) -> bool:
     ]
     for axis, size in (1, _FRAMES), (2, _BAND):
         cross = np.add.reduceat(cross, np.arange(0, cross.shape[axis], size), axis=axis)
-    return bool(np.sum(cross.imag**2) < _OUT_OF_PHASE * np.sum(np.abs(cross) ** 2))
+    # One of four may differ: an Ambisonic height channel hears little but floor and ceiling.
+    shares = np.sum(cross.imag**2, axis=(1, 2)) / (np.sum(np.abs(cross) ** 2, axis=(1, 2)) + 1e-20)
+    return bool(np.sort(shares)[-2 if len(shares) == 3 else -1] < _OUT_OF_PHASE)
 
 
 def _weighted_columns(fit: Fit) -> tuple[np.ndarray, np.ndarray]:

@@ -81,7 +81,7 @@ def find_conversation(
             return None
     elif overlap > _SOME_OVERLAP or wanted > sum(heard):
         return None
-    if sum(heard) == 1 and _ceaseless(bearings, placed / length):
+    if (sum(heard) == 1 or length <= _SHORT_SECONDS * rate) and _ceaseless(bearings, placed / length):
         return None
     if not any(seat.active for seat in seats[:talkers]):
         return None
@@ -89,9 +89,9 @@ def find_conversation(
         excerpt, working_rate = recording.excerpt(), recording.plan.working_rate
         # Some who talk at once are never the loudest for long, and a lone talker in loud noise has
         # no turns that could be told from it.
-        if len(direct_paths(excerpt, working_rate).weights) > len(seats):
+        if len(direct_paths(excerpt, working_rate).weights) > (apart := sum(map(bool, alone))):
             return None
-        if len(seats) == 1 and is_noisy(excerpt, working_rate):
+        if apart == 1 and is_noisy(excerpt, working_rate):
             return None
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
     if talkers <= 2 and total(alone[0]) > _BRIEF_SECONDS * rate:
