@@ -126,3 +126,16 @@ def full_rank_step(x, parts, update):
             new = (moments.sum(axis=1) + nu * p["R0"]) / (v.shape[1] + nu)
         updated.append(p | {update: new})
     return likelihood, cost, updated, z
+
+
+def late_echo(x, counted, taps, delay, iterations, floor):
+    """WPE (Nakatani et al. 2010): what earlier frames predict, learnt on the `counted` frames."""
+    padded = np.pad(x, [(0, 0), (0, 0), (delay + taps - 1, 0)])
+    past = np.concatenate([padded[..., tap : tap + x.shape[2]] for tap in range(taps)], axis=1)
+    least = floor * np.mean(np.abs(x) ** 2, axis=(1, 2), keepdims=True)
+    echo = np.zeros_like(x)
+    for _ in range(iterations):
+        variances = np.maximum(np.mean(np.abs(x - echo) ** 2, axis=1, keepdims=True), least)
+        weighted = past * counted / variances
+        echo = adjoint(np.linalg.solve(weighted @ adjoint(past), weighted @ adjoint(x))) @ past
+    return echo

@@ -90,7 +90,7 @@ def factorise(D: Any) -> None:
 
 
 @step
-def _solve_lower(L: Any, v: Any) -> None:
+def solve_lower(L: Any, v: Any) -> None:
     for a in range(len(v)):
         for b in range(a):
             v[a] -= L[a, b] * v[b]
@@ -98,7 +98,7 @@ def _solve_lower(L: Any, v: Any) -> None:
 
 
 @step
-def _solve_upper(L: Any, v: Any) -> None:
+def solve_upper(L: Any, v: Any) -> None:
     for a in range(len(v) - 1, -1, -1):
         for b in range(a + 1, len(v)):
             v[a] -= conj(L[b, a]) * v[b]
@@ -144,15 +144,15 @@ def update_rows(
 
         # With D = L Lᴴ, h and ĥ are plain inner products half-way through the solves.
         factorise(D)
-        _solve_lower(D, u)
-        _solve_lower(D, u_hat)
+        solve_lower(D, u)
+        solve_lower(D, u_hat)
         h = real(inner(u, u, rows))
         h_hat = inner(u_hat, u, rows) + _PHASE_NUDGE
         size = sqrt(abs2(h_hat))
         chi = h_hat * (2.0 / (size * (size + sqrt(size * size + 4.0 * h))))
         for a in range(rows):
             u[a] = chi * u[a] + u_hat[a]
-        _solve_upper(D, u)
+        solve_upper(D, u)
         for a in range(rows):
             S[n, a] = conj(u[a])
 
