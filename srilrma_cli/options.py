@@ -64,6 +64,7 @@ class Settings:
     linear: bool | None = option(
         Switch(), "Fixed linear filters, and no mask.", False, methods=("auto",)
     )
+    dereverb: bool = option(Switch(), "Remove late echo first; it goes to the residual.", False)
     iterations: int = option(
         Number(int, 1, 100_000), "In total.", 200, but={"auxiva": 50, "fastmnmf": 50}
     )

@@ -7,11 +7,13 @@ import numpy as np
 
 from ..dsp.recording import Recording
 from ..dsp.stft import Stft
+from ..engine.echo import late_echo
 from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
+from ..prepare.dereverberated import Dereverberated
 from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
 from ..prepare.selection import Selection
@@ -38,7 +40,10 @@ def analyse(
     checks = check_channels(recording, selection, settings)
     on_checked(checks)
     plan = make_plan(selection, settings, checks)
-    repaired = RepairedRecording(recording, checks.patched, plan)
+    patched = (
+        Dereverberated(checks.patched, plan, late_echo) if settings.dereverb else checks.patched
+    )
+    repaired = RepairedRecording(recording, patched, plan)
 
     def trial_fit(signal: np.ndarray) -> RankedRows:
         mixture = Mixture(signal, Stft.from_ms(plan.working_rate, *settings.analysis))

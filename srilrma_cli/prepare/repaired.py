@@ -18,7 +18,7 @@ _FADE_SECONDS = 0.005
 @dataclass(frozen=True)
 class RepairedRecording:
     original: Recording
-    patched: Recording  # without its bursts
+    patched: Recording  # without its bursts and, with --dereverb, its late echo
     plan: Plan
 
     def levelled(self, spans: Iterable[Span]) -> np.ndarray:
