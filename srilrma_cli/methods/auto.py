@@ -13,6 +13,7 @@ from ..engine.penalties import Schedule, SteeringPenalty
 from ..engine.stages import StageLog
 from ..sources.coincident import coincident_gains, is_coincident
 from ..sources.direct_paths import direct_paths
+from ..sources.low_sources import has_twins, parted
 from ..sources.matching import output_order, with_earlier, with_paths, with_priors
 from ..sources.noise import is_noisy
 from ..sources.placing import Places
@@ -84,7 +85,9 @@ def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     fit, penalty = steered(segment, segment.mixture, rng, places)
     log.run("restart", fit, segment.settings.share(RESTART), penalty)
     if places.delays.any():
-        places = Places.of_delays(relative_delays(fit.mixing))
+        delays = relative_delays(fit.mixing)
+        # Sources that were only just apart are near each other, and no twins.
+        places = Places.of_delays(delays if has_twins(places.delays) else parted(fit, delays))
     log.note_delays(places.delays)
     return places
 
@@ -102,7 +105,10 @@ def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
             gains = gains[:, order]
         return Places(0 * gains, gains)
     delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    delays = with_paths(delays, direct_paths(signal, rate).delays)
+    paths = direct_paths(signal, rate).delays
+    delays = with_paths(delays, paths)
+    if paths.shape[1] < segment.sources:
+        delays = parted(rows.fit, delays)
     return Places.of_delays(with_priors(delays, steering))
 
 

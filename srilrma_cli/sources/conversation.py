@@ -81,7 +81,9 @@ def find_conversation(
             return None
     elif overlap > _SOME_OVERLAP or wanted > sum(heard):
         return None
-    if (sum(heard) == 1 or length <= _SHORT_SECONDS * rate) and _ceaseless(bearings, placed / length):
+    if (sum(heard) == 1 or length <= _SHORT_SECONDS * rate) and _ceaseless(
+        bearings, placed / length
+    ):
         return None
     if not any(seat.active for seat in seats[:talkers]):
         return None
