@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import soundfile as sf
 from common import bss, find_scenes, over_scenes, print_header, print_row, scene_parser
+from pystoi import stoi
 from quality import parse_options
 from scipy.ndimage import binary_dilation
 from scipy.optimize import linear_sum_assignment
@@ -26,14 +27,26 @@ def sdr(reference, estimate):
     return bss.sdr(reference[None], (estimate + floor)[None], clamp_db=60)[0]
 
 
-def improvements(references, heard, estimates):
-    """For each reference, in the output most like it. A missing source gains nothing."""
+def matches(references, estimates):
+    """Each reference with the output most like it, as far as the outputs go."""
     likeness = np.abs(references @ estimates.T) / (np.linalg.norm(estimates, axis=1) + 1e-12)
     likeness /= np.linalg.norm(references, axis=1)[:, None]
+    return zip(*linear_sum_assignment(likeness, maximize=True), strict=True)
+
+
+def improvements(references, heard, estimates):
+    """In SDR, for each reference. A missing source gains nothing."""
     gains = np.zeros(len(references))
-    for n, k in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
+    for n, k in matches(references, estimates):
         gains[n] = max(WORST_DB, sdr(references[n], estimates[k]) - sdr(references[n], heard))
     return gains
+
+
+def stoi_improvement(references, heard, estimates, rate):
+    gains = np.zeros(len(references))
+    for n, k in matches(references, estimates):
+        gains[n] = stoi(references[n], estimates[k], rate) - stoi(references[n], heard, rate)
+    return gains.mean()
 
 
 def speaking(turns, ticks):
@@ -54,27 +67,32 @@ def diarisation_error(truth, found):
     return 100 * (np.maximum(truth.sum(axis=0), found.sum(axis=0)).sum() - right) / truth.sum()
 
 
-def trial(options, target, scene, seed):
-    """The count, the mean and the least improvement, and the diarisation error."""
+def trial(options, target, with_stoi, scene, seed):
+    """The count, the mean and least improvement, diarisation error, and STOI's improvement."""
     mix, rate = sf.read(next(scene.folder.glob("mix.*")))
     result = separate(mix, rate, seed=seed, threads=1, **options)
-    gains, error = np.full(1, np.nan), np.nan
+    gains, error, clearer = np.full(1, np.nan), np.nan, np.nan
     if paths := sorted(scene.folder.glob(f"{target}_*")):
         references = np.stack([sf.read(path, always_2d=True)[0][:, 0] for path in paths])
         gains = improvements(references, mix[:, 0], result.sources.astype(float))
+        if with_stoi:
+            clearer = stoi_improvement(references, mix[:, 0], result.sources.astype(float), rate)
     if (path := scene.folder / "turns.rttm").exists() and result.turns is not None:
         (truth,), ticks = read_turns(path).values(), round(TICKS * len(mix) / rate)
         error = diarisation_error(speaking(truth, ticks), speaking(result.turns, ticks))
-    return len(result.sources), gains.mean(), gains.min(), error
+    return len(result.sources), gains.mean(), gains.min(), error, clearer
 
 
 def main():
     parser = scene_parser(__doc__, suites=["meeting"], seeds=1)
     parser.add_argument("--run", default="", metavar="KEY=VALUE,...")
     parser.add_argument("--target", choices=["image", "early"], default="image")
+    parser.add_argument("--stoi", action="store_true", help="for speech; it is slow")
     arguments = parser.parse_args()
-    score = partial(trial, parse_options(arguments.run), arguments.target)
-    print_header("Scene", "Count right", "SDRi", "Worst source", "Diarisation error, %")
+    score = partial(trial, parse_options(arguments.run), arguments.target, arguments.stoi)
+    print_header(
+        "Scene", "Count right", "SDRi", "Worst source", "Diarisation error, %", "STOI gain"
+    )
     for suite in arguments.suites:
         scenes = find_scenes(arguments.scenes, [suite])
         figures = over_scenes(score, scenes, arguments.seeds)
@@ -83,7 +101,7 @@ def main():
             counts = f"{' '.join(f'{n:g}' for n in rows[:, 0])} for {scene.facts['sources']}"
             print_row(scene, counts, *rows[:, 1:].mean(axis=0))
         scored = figures[~np.isnan(figures[..., 1])]
-        totals = scored[:, 1].mean(), scored[:, 2].min(), scored[:, 3].mean()
+        totals = scored[:, 1].mean(), scored[:, 2].min(), *scored[:, 3:].mean(axis=0)
         print_row(f"**{suite}**", f"{right.sum()} of {right.size}", *totals)
 
 

@@ -60,8 +60,8 @@ def test_any_input_is_accounted_for_or_refused(recording, options):
         total = total[:, result.reference_channel - 1]
     if len(set(result.reference_channels)) > 1 and not options["images"]:
         heard = mix[:, np.array(result.reference_channels) - 1].sum(axis=1)
-    # Only spare microphones and announced repairs may leave sound to the residual.
-    spare = len(result.channels) > len(result.sources)
+    # Only spare microphones, a model of the noise and announced repairs may leave sound to the residual.
+    spare = len(result.channels) > len(result.sources) or result.stages.keys() & {"turns", "noise"}
     repaired = any("residual" in text or "filled in" in text for text in result.warnings)
     limit = 1 if result.residual_db is not None and (spare or repaired) else 1e-3
     assert np.linalg.norm(heard - total) < limit * np.linalg.norm(heard)

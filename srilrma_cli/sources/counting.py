@@ -18,7 +18,7 @@ from .ranking import RankedRows
 
 _STFT = Stft(2048, 512)  # syllables show at any working rate
 _BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
-_EVEN = 10 ** (-3.5 / 10)  # of two rows: the room's echo alone leaves less in the lesser
+_EVEN = 10 ** (-4 / 10)  # of two rows: the room's echo alone leaves less in the lesser
 _COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
 # Noise and echo fill rows that are quieter than this, or vaguer, or that follow another.
 _LOUD_DB, _SOMEWHAT_DIRECT = -5.7, 0.36
@@ -26,7 +26,7 @@ _LOUD_IN_NOISE_DB, _DIRECT_IN_NOISE = -6.0, 0.68
 _AUDIBLE_DB, _AS_DIRECT, _INDEPENDENT = -14, 0.8, 0.3
 # The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
 # direct. Two who take turns are strong evidence already, which takes both to overturn.
-_BESIDE_ONE, _BESIDE_TWO = ((-5, 0.33), (-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
+_BESIDE_ONE, _BESIDE_TWO = ((-3, 0.25), (-5, 0.33), (-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
 
 
 class Count(NamedTuple):
@@ -48,7 +48,9 @@ def count_sources(
         paths = 0 if is_coincident(signal, rate) else len(direct_paths(signal, rate).weights)
         paths = paths if settings.masks else min(paths, mics)
         return max(
-            paths, len(_evident(rows, is_noisy(signal, rate))), 1 + (not paths and _even_pair(rows))
+            paths,
+            len(_evident(rows, is_noisy(signal, rate))),
+            1 + _even_pair(rows, placed=paths > 0),
         )
 
     wanted = settings.sources
@@ -117,9 +119,12 @@ def _evident(rows: RankedRows, noisy: bool) -> list[int]:
     return evident
 
 
-def _even_pair(rows: RankedRows) -> bool:
+def _even_pair(rows: RankedRows, placed: bool) -> bool:
+    """Whether a pair's rows share the sound as two sources do, whatever their delays say."""
     power = np.mean(rows.signals**2, axis=1)
-    return len(power) == 2 and bool(power.min() > _EVEN * power.max())
+    if len(power) > 2 or power.min() < _EVEN * power.max():
+        return False
+    return not placed or envelope_likeness(rows.signals, _STFT)[0, 1] < _INDEPENDENT
 
 
 def _distinct(rows: RankedRows) -> list[int]:
