@@ -60,7 +60,7 @@ def test_any_input_is_accounted_for_or_refused(recording, options):
         total = total[:, result.reference_channel - 1]
     if len(set(result.reference_channels)) > 1 and not options["images"]:
         heard = mix[:, np.array(result.reference_channels) - 1].sum(axis=1)
-    # Only spare microphones, a model of the noise and announced repairs may leave sound to the residual.
+    # Only spare microphones, a noise model and announced repairs may leave a residual.
     spare = len(result.channels) > len(result.sources) or result.stages.keys() & {"turns", "noise"}
     repaired = any("residual" in text or "filled in" in text for text in result.warnings)
     limit = 1 if result.residual_db is not None and (spare or repaired) else 1e-3

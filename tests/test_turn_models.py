@@ -48,6 +48,19 @@ def test_the_full_rank_fit_matches_the_equations(mics):
         np.testing.assert_allclose(image, wiener, atol=2e-3)
 
 
+def test_the_full_rank_fit_survives_one_loud_place_over_almost_no_noise():
+    rng, mics = np.random.default_rng(1), 6
+    place, white = covariance(rng, mics, 0), np.tile(np.eye(mics), (BINS, 1, 1))
+    x = place[..., :1] * normal(rng, BINS, 1, FRAMES) * rng.lognormal(0, 2, FRAMES)
+    start, power = place + 1e-4 * white, np.mean(np.abs(x) ** 2, axis=1)
+    noise = Component(0, np.full((BINS, FRAMES), 1e-6), white, white, 50, 3)
+    fit = CovarianceFit(
+        x + 1e-4 * normal(rng, *x.shape), [noise, Component(0, power, start, start, 2)]
+    )
+    costs = [step.likelihood + step.penalty for step in fit.iterate(30)]
+    assert np.all(np.diff(costs) < 0)
+
+
 def test_the_angular_mixture_recovers_covariances_and_shares():
     rng, frames = np.random.default_rng(0), 900
     true = np.stack([covariance(rng, 4, 0.02) for _ in range(3)], axis=1)

@@ -49,7 +49,7 @@ class CovarianceFit:
         self._solved = Packed(self._mixture.floats.shape[:3], np.complex64)
 
         def packed(matrices: list[np.ndarray]) -> Packed:
-            return Packed.of(np.stack(matrices, axis=1), np.complex64, np.eye(mics))
+            return Packed.of(np.stack(matrices, axis=1), np.complex128, np.eye(mics))
 
         variances = np.maximum(np.hstack([part.variances for part in components]), WHITE)
         means = np.stack([part.variances.mean(axis=1) for part in components], axis=1)
@@ -84,7 +84,10 @@ class CovarianceFit:
 
         `listeners` (bin, listener, mic) weigh the whitened microphones.
         """
-        solved, filters = self._solved.get(self._bins), listeners[:, None] @ self.covariances
+        solved, filters = (
+            self._solved.get(self._bins),
+            (listeners[:, None] @ self.covariances).astype(np.complex64),
+        )
         for n, (frames, variances) in enumerate(zip(self._frames, self.variances, strict=True)):
             yield variances[:, None] * (filters[:, n] @ solved[..., frames])
 

@@ -80,6 +80,16 @@ def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
 
 def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     """A first guess, put right by a fit that starts from it."""
+    signal, rate = segment.signal, segment.rate
+    if (
+        segment.directions.steering is None
+        and not segment.settings.azimuths
+        and is_noisy(signal, rate)
+    ):
+        # Noise draws a fit's delays towards zero, and onsets are above it.
+        paths = direct_paths(signal, rate).delays[:, : segment.sources]
+        if paths.shape[1] == segment.sources and not is_coincident(signal, rate):
+            return Places.of_delays(paths)
     places = guess_places(segment, rng, log)
     log.note_delays(places.delays)
     fit, penalty = steered(segment, segment.mixture, rng, places)

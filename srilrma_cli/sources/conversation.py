@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..dsp.spans import Span, flags_at, joined, runs, sampled, total
+from ..dsp.steering import spread_mics
 from ..dsp.turns import Turn
 from ..options import MAX_SOURCES, Settings
 from ..prepare.repaired import RepairedRecording
@@ -37,7 +38,7 @@ _CEASELESS, _NO_PAUSES = 0.85, 2.8
 # A blur is a small share of all that is clearly heard, and is seldom alone. Either it is seldom
 # clear in its own turns, or it is two talkers at once, each beside their own microphone.
 _BLUR_SHARE, _BLUR_ALONE, _BLUR_CLEAR, _NEAR = 0.15, 0.2, 1 / 3, 3.0
-_TRIAL_SECONDS = 15
+_TRIAL_SECONDS, _TRIAL_MICS = 15, 4  # it may be only a second, too few frames for more
 _FINER = 0.6  # of `SAME_SEAT`, when the user knows of more talkers than it finds
 
 
@@ -97,8 +98,10 @@ def find_conversation(
             return None
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
     if talkers <= 2 and total(alone[0]) > _BRIEF_SECONDS * rate:
-        sample = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))
-        if hides_a_source(trial_fit(sample), delay_scales(bearings), lone=not solid):
+        mics = spread_mics(recording.mics, _TRIAL_MICS)
+        sample = recording.working(sampled(alone[0], _TRIAL_SECONDS * rate))[mics]
+        scales = np.r_[1, delay_scales(bearings)][mics[1:]]
+        if hides_a_source(trial_fit(sample), scales, lone=not solid):
             return None
 
     # A blur of other places, as from a voice's dull moments, wins no time of its own.

@@ -22,6 +22,7 @@ _EVEN = 10 ** (-4 / 10)  # of two rows: the room's echo alone leaves less in the
 _COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
 # Noise and echo fill rows that are quieter than this, or vaguer, or that follow another.
 _LOUD_DB, _SOMEWHAT_DIRECT = -5.7, 0.36
+_LOUD_IF_COINCIDENT_DB = -8  # the first microphone may face away from it
 _LOUD_IN_NOISE_DB, _DIRECT_IN_NOISE = -6.0, 0.68
 _AUDIBLE_DB, _AS_DIRECT, _INDEPENDENT = -14, 0.8, 0.3
 # The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
@@ -45,13 +46,12 @@ def count_sources(
 
     def heard() -> int:
         rows, signal, rate = trial_fit(), excerpt(), plan.working_rate
-        paths = 0 if is_coincident(signal, rate) else len(direct_paths(signal, rate).weights)
+        if is_coincident(signal, rate):
+            return max(_evident_by_level(rows), 1 + _even_pair(rows, placed=False))
+        paths = len(direct_paths(signal, rate).weights)
         paths = paths if settings.masks else min(paths, mics)
-        return max(
-            paths,
-            len(_evident(rows, is_noisy(signal, rate))),
-            1 + _even_pair(rows, placed=paths > 0),
-        )
+        evident = len(_evident(rows, is_noisy(signal, rate)))
+        return max(paths, evident, 1 + _even_pair(rows, placed=paths > 0))
 
     wanted = settings.sources
     if plan.isolated:
@@ -117,6 +117,15 @@ def _evident(rows: RankedRows, noisy: bool) -> list[int]:
         if loud or (decibels[row] > _AUDIBLE_DB and direct > _AS_DIRECT and follows < _INDEPENDENT):
             evident.append(row)
     return evident
+
+
+def _evident_by_level(rows: RankedRows) -> int:
+    """The count at coincident microphones, where a source on a negative lobe is no plane wave."""
+    power, likeness = np.mean(rows.signals**2, axis=1), envelope_likeness(rows.signals, _STFT)
+    loud = power > 10 ** (_LOUD_IF_COINCIDENT_DB / 10) * power.max()
+    independent = np.tril(likeness, -1).max(axis=1) < _INDEPENDENT
+    direct = (rows.directness > _AS_DIRECT) & (np.arange(len(power)) < rows.sources)
+    return int(np.sum(loud & (independent | direct)))
 
 
 def _even_pair(rows: RankedRows, placed: bool) -> bool:

@@ -1,18 +1,21 @@
-"""One pass of the full-rank model x ~ N(0, Σ v R) over the frames of each block of bins."""
+"""One pass of the full-rank model x ~ N(0, Σ v R) over the frames of each block of bins.
 
-import math
+Matrices are in float64: a loud point from one place makes Σ too ill-conditioned for float32.
+"""
+
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .compiling import kernel, step
-from .lanes import Lanes, conj, exponent, log, mantissa, maximum, real, sqrt, zero_like
+from .lanes import Lanes, conj, log, maximum, real, sqrt, zero_like
 from .packed import Packed
 from .rows import factorise, multiply
 
 # What a pass does besides measuring the cost and solving for z = Σ⁻¹ x.
 NOTHING, VARIANCES, COVARIANCES = 0, 1, 2
-WHITE = 1e-6  # added to Σ, and the least v: the mixture is whitened, so float32 can invert it
+WHITE = 1e-6  # added to Σ, and the least v: it bounds the cost where the whitened mixture is silent
+_ROUNDING = 1e-13  # of float64
 
 
 class Components(NamedTuple):
@@ -34,14 +37,14 @@ class Scratch(NamedTuple):
 
     @classmethod
     def sized(cls, mics: int, components: int) -> Self:
-        squares = (Packed((mics, mics), np.complex64) for _ in range(3))
-        return cls(*squares, slopes=Packed((components, mics, mics), np.complex64))  # type: ignore[misc]
+        squares = (Packed((mics, mics), np.complex128) for _ in range(3))
+        return cls(*squares, slopes=Packed((components, mics, mics), np.complex128))  # type: ignore[misc]
 
 
 @step
 def _invert(S: Any, root: Any, P: Any) -> Lanes:
     """P = S⁻¹, from the lower triangle of S, which is spent. Returns 1 / √det S."""
-    factorise(S)
+    factorise(S, _ROUNDING)
     scale = zero_like(real(S[0, 0])) + 1.0
     for c in range(len(S)):  # row c of `root` is column c of L⁻¹
         root[c, c] = S[c, c]
@@ -133,7 +136,6 @@ def covariance_pass(
             for a in range(mics):
                 for b in range(a + 1):
                     work.slopes[c, a, b] = 0.0
-        product = zero_like(v[0]) + 1.0  # mantissas are multiplied, so one logarithm serves all
         for j in range(len(x[0])):
             for a in range(mics):
                 for b in range(a + 1):
@@ -144,24 +146,20 @@ def covariance_pass(
                     for a in range(mics):
                         for b in range(a + 1):
                             S[a, b] += variance * R[c, a, b]
-            _invert(S, work.root, P)
-            misfit = octaves = zero_like(product)
+            misfit = -2.0 * log(_invert(S, work.root, P))
             for a in range(mics):
                 total = zero_like(P[0, 0])
                 for b in range(mics):
                     total += P[a, b] * x[b, j]
-                z[a, j] = total
+                z[a, j] = work.root[0, a] = total
                 misfit += real(conj(x[a, j]) * total)
-                product *= real(S[a, a])
-                octaves += exponent(product)
-                product = mantissa(product)
-            cost[0] += misfit - 2.0 * math.log(2.0) * octaves
+            cost[0] += misfit
             if update == NOTHING:
                 continue
 
             for a in range(mics):
                 for b in range(a + 1):
-                    S[a, b] = z[a, j] * conj(z[b, j])
+                    S[a, b] = work.root[0, a] * conj(work.root[0, b])
             for c in range(count):
                 if not spans[c, 0] <= j < spans[c, 1]:
                     continue
@@ -176,6 +174,5 @@ def covariance_pass(
                 up = maximum(_trace(R[c], S), 0.0) + pull * parts.usual_variances[block, c] / v[at]
                 down = maximum(_trace(R[c], P), WHITE * WHITE) + pull
                 v[at] = maximum(v[at] * sqrt(up / down), WHITE)
-        cost[0] -= 2.0 * log(product)
         if update == COVARIANCES:
             _update_covariances(parts, block, work)

@@ -61,7 +61,7 @@ def _whiten(x: Any, reach: int, work: Scratch) -> Any:
         power += real(C[a, a]) * (1.0 / mics)
     for a in range(mics):
         C[a, a] += DIAGONAL_LIFT * power
-    factorise(C)
+    factorise(C, DIAGONAL_LIFT)
     for j in range(frames):
         for a in range(mics):
             work.frame[a] = x[a, j]
@@ -139,7 +139,7 @@ def _solve(work: Scratch) -> None:
         mean += real(R[row, row]) * (1.0 / len(R))
     for row in range(len(R)):
         R[row, row] += RIDGE * mean
-    factorise(R)
+    factorise(R, DIAGONAL_LIFT)
     for a in range(len(work.filters)):
         for row in range(len(R)):
             work.column[row] = work.targets[a, row]

@@ -79,13 +79,16 @@ def inner(a: Any, b: Any, length: int) -> Lanes:
 
 
 @step
-def factorise(D: Any) -> None:
-    """Replace the lower triangle of D by its Cholesky factor, with the diagonal inverted."""
+def factorise(D: Any, least: float) -> None:
+    """Replace the lower triangle of D by its Cholesky factor, with the diagonal inverted.
+
+    No pivot falls below `least` of its diagonal entry, which is all that rounding leaves of it.
+    """
     for a in range(len(D)):
         for b in range(a):
             D[a, b] = (D[a, b] - inner(D[a], D[b], b)) * real(D[b, b])
         diagonal = real(D[a, a])
-        pivot = maximum(diagonal - real(inner(D[a], D[a], a)), DIAGONAL_LIFT * diagonal)
+        pivot = maximum(diagonal - real(inner(D[a], D[a], a)), least * diagonal)
         D[a, a] = 1.0 / sqrt(pivot)
 
 
@@ -143,7 +146,7 @@ def update_rows(
                 u_hat[a] = weight * inner(Z[a], goals[n], columns)
 
         # With D = L Lᴴ, h and ĥ are plain inner products half-way through the solves.
-        factorise(D)
+        factorise(D, DIAGONAL_LIFT)
         solve_lower(D, u)
         solve_lower(D, u_hat)
         h = real(inner(u, u, rows))
