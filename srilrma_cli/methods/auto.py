@@ -11,21 +11,18 @@ from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
 from ..engine.stages import StageLog
-from ..sources.coincident import coincident_gains, is_coincident
-from ..sources.direct_paths import direct_paths
 from ..sources.low_sources import has_twins, parted
-from ..sources.matching import output_order, with_earlier, with_paths, with_priors
 from ..sources.noise import is_noisy
 from ..sources.placing import Places
-from ..sources.ranking import rank_rows
 from .by_turns import by_turns
 from .fastmnmf import fastmnmf_blend
 from .segment import Estimate, Segment
 from .steps.alignment import align
 from .steps.blending import MASK_WINDOW, blended, masked
 from .steps.denoising import denoised
+from .steps.first_places import guess_places, places_in_noise
 from .steps.refitting import guided_fit, imitating_demixing
-from .steps.starts import prior_steering, random_start, steered_start
+from .steps.starts import random_start, steered_start
 
 # Windows, as multiples of --window-ms. Short ones have the frames to sort the sources out; long
 # ones hold the room's echo. Each chain starts short, and hands its outputs to a long one.
@@ -34,7 +31,7 @@ GUIDED_WINDOWS = (2, 4)
 SPARE_MICS = 3  # in one fit, beyond one a source
 SCHEDULE = Schedule(0.5)
 # Shares of --iterations.
-WARMUP, RESTART, SHORT, LONG, GUIDED = 0.1, 0.1, 0.25, 0.125, 0.025
+RESTART, SHORT, LONG, GUIDED = 0.1, 0.25, 0.125, 0.025
 _SETTLING = 10  # iterations in which random factors learn the outputs that they inherit
 
 
@@ -80,16 +77,8 @@ def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
 
 def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     """A first guess, put right by a fit that starts from it."""
-    signal, rate = segment.signal, segment.rate
-    if (
-        segment.directions.steering is None
-        and not segment.settings.azimuths
-        and is_noisy(signal, rate)
-    ):
-        # Noise draws a fit's delays towards zero, and onsets are above it.
-        paths = direct_paths(signal, rate).delays[:, : segment.sources]
-        if paths.shape[1] == segment.sources and not is_coincident(signal, rate):
-            return Places.of_delays(paths)
+    if (places := places_in_noise(segment)) is not None:
+        return places
     places = guess_places(segment, rng, log)
     log.note_delays(places.delays)
     fit, penalty = steered(segment, segment.mixture, rng, places)
@@ -100,26 +89,6 @@ def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
         places = Places.of_delays(delays if has_twins(places.delays) else parted(fit, delays))
     log.note_delays(places.delays)
     return places
-
-
-def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
-    """From the priors, and from plain ILRMA and the onsets for the sources that have none."""
-    steering, signal, rate = prior_steering(segment), segment.signal, segment.rate
-    coincident = is_coincident(signal, rate)
-    if steering is not None and steering.shape[2] == segment.sources and not coincident:
-        return Places.of_delays(relative_delays(steering))
-    rows = rank_rows(segment.mixture, rng, log, segment.settings.share(WARMUP))
-    if coincident and (gains := coincident_gains(rows.fit, segment.sources)) is not None:
-        if steering is not None:
-            order = output_order(Places(0 * gains, gains), steering, steered=False)
-            gains = gains[:, order]
-        return Places(0 * gains, gains)
-    delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    paths = direct_paths(signal, rate).delays
-    delays = with_paths(delays, paths)
-    if paths.shape[1] < segment.sources:
-        delays = parted(rows.fit, delays)
-    return Places.of_delays(with_priors(delays, steering))
 
 
 def steered(

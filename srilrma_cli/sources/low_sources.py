@@ -6,11 +6,13 @@ another's echo, so it gets that one's delays, and then the fit cannot keep the t
 
 import numpy as np
 
-from ..dsp.steering import correlation_peaks, distances, plane_waves
+from ..dsp.steering import distances, plane_waves
 from ..engine.fit import Fit
 
 _TWINS = 0.2  # samples of `distances`
-_LOUDNESS = 0.5  # power of a row's size by which a bin counts; its few loudest would mislead
+_STEPS = np.linspace(
+    -8, 8, 161
+)  # samples; at a wider array, low notes tell the places apart anyway
 
 
 def has_twins(delays: np.ndarray) -> bool:
@@ -29,11 +31,19 @@ def parted(fit: Fit, delays: np.ndarray) -> np.ndarray:
     mixing, rows = fit.mixing, fit.mixture.spectra(fit.demixing[:, : fit.model.sources])
     size = np.abs(mixing[:, 0]) * np.sqrt(np.mean(np.abs(rows) ** 2, axis=1)).T
     phases, bins = np.exp(1j * np.angle(mixing * mixing[:, :1].conj())), np.arange(len(mixing))
-    delays = delays.copy()
+    delays, omega = delays.copy(), fit.mixture.stft.omega
     for twin in _twins(delays):
-        others = plane_waves(np.delete(delays, twin, axis=1), fit.mixture.stft.omega)
-        odd = np.abs(phases.swapaxes(1, 2).conj() @ others).max(axis=2).argmin(axis=1)
+        others = np.delete(delays, twin, axis=1)
+        match = (phases.swapaxes(1, 2).conj() @ plane_waves(others, omega)).real
+        odd = match.max(axis=2).argmin(axis=1)
         own = size[bins, odd]
-        weights = own**_LOUDNESS * (own / (np.linalg.norm(size, axis=1) + 1e-30)) ** 2
-        delays[1:, twin] = correlation_peaks(weights * phases[bins, 1:, odd].T)[0]
+        weights = own * (own / (np.linalg.norm(size, axis=1) + 1e-30)) ** 2
+        for mic in range(1, len(delays)):
+            heard, tried = phases[bins, mic, odd, None], delays[mic, twin] + _STEPS
+            fits, known = (
+                (heard * np.exp(1j * np.outer(omega, d))).real for d in (tried, others[mic])
+            )
+            # Only what the others leave unexplained, or their sharp peak would win again.
+            gain = weights @ np.maximum(fits - known.max(axis=1, keepdims=True), 0)
+            delays[mic, twin] = tried[gain.argmax()]
     return delays

@@ -1,0 +1,69 @@
+"""Whether the turns that were heard can be trusted, or the sources really all sound throughout."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..dsp.spans import joined, sampled, total
+from ..dsp.steering import spread_mics
+from ..prepare.repaired import RepairedRecording
+from .bearings import Bearings
+from .counting import hides_a_source
+from .direct_paths import direct_paths
+from .hearing import BRIEF_SECONDS, QUIETEST, SOLID_SECONDS, Hearing
+from .noise import is_noisy
+from .places import delay_scales
+from .ranking import RankedRows
+
+TrialFit = Callable[[np.ndarray], RankedRows]
+
+_SHORT_SECONDS = 30  # beyond this, lone speech adds up to enough to learn each talker from
+# Shares of the time in which anyone sounds, past which a blind fit does better.
+_SOME_OVERLAP, _MOSTLY_OVERLAP = 0.3, 0.5
+# A sound that is clear for this share of the time, within this range of `Bearings.loudness`
+# (12 dB), has no pauses in which the noise could be told from it.
+_CEASELESS, _NO_PAUSES = 0.85, 2.8
+_TRIAL_SECONDS, _TRIAL_MICS = 15, 4  # it may be only a second, too few frames for more
+
+
+def take_turns(
+    recording: RepairedRecording, bearings: Bearings, heard: Hearing, wanted: int, fit: TrialFit
+) -> bool:
+    rate, length = recording.original.rate, recording.plan.time_map.length
+    regular, short = heard.regular, length <= _SHORT_SECONDS * rate
+    if not any(seat.active for seat in heard.seats[:regular]):
+        return False
+    if (short or sum(heard.talking) == 1) and _ceaseless(bearings, heard.clearly_heard / length):
+        return False
+
+    anyone = total(joined(span for seat in heard.seats for span in seat.active))
+    overlap = 1 - sum(map(total, heard.alone)) / anyone
+    solid = sum(total(spans) > SOLID_SECONDS * rate for spans in heard.alone[:regular]) > 1
+    if solid:
+        if short and overlap > (_SOME_OVERLAP if wanted > regular else _MOSTLY_OVERLAP):
+            return False
+    elif overlap > _SOME_OVERLAP or wanted > sum(heard.talking) or _drowned(recording, heard):
+        return False
+
+    # A bass, or a band behind a singer, is never the loudest where bearings are taken.
+    if regular > 2 or total(heard.alone[0]) <= BRIEF_SECONDS * rate:
+        return True
+    mics = spread_mics(recording.mics, _TRIAL_MICS)
+    sample = recording.working(sampled(heard.alone[0], _TRIAL_SECONDS * rate))[mics]
+    scales = np.r_[1, delay_scales(bearings)][mics[1:]]
+    return not hides_a_source(fit(sample), scales, lone=not solid)
+
+
+def _ceaseless(bearings: Bearings, clear_share: float) -> bool:
+    low, high = np.percentile(bearings.loudness, [QUIETEST, 90])
+    return bool(clear_share > _CEASELESS and high - low < _NO_PAUSES)
+
+
+def _drowned(recording: RepairedRecording, heard: Hearing) -> bool:
+    """Whether someone is never heard alone, for other talkers, or a lone talker's turns are lost
+    in noise."""
+    excerpt, rate = recording.excerpt(), recording.plan.working_rate
+    ever_alone = sum(map(bool, heard.alone))
+    if len(direct_paths(excerpt, rate).weights) > ever_alone:
+        return True
+    return ever_alone == 1 and is_noisy(excerpt, rate)
