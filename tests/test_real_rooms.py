@@ -63,6 +63,19 @@ def test_clean_speech_and_music_are_not_taken_for_noise():
     assert is_noisy(talkers([40, 130], line(2, 0.1), snr_db=6)[0].T, RATE)
 
 
+def test_a_mute_neither_hides_the_noise_nor_adds_a_source():
+    assert is_noisy(np.pad(talkers([60], line(2, 0.08), snr_db=3)[0].T, ((0, 0), (8000, 0))), RATE)
+    muted = talkers([40, 130], line(2, 0.08), 3, 40)[0]
+    muted[12000:24000] = 0
+    assert len(direct_paths(muted.T, RATE).weights) == 2
+
+
+@pytest.mark.parametrize(("mics", "count"), [(line(2, 0.08), 3), (ring(10, 0.05), 9)])
+def test_noise_goes_to_the_residual_with_many_sources(mics, count):
+    mix, _, noise = talkers([40, 130], mics, 4, snr_db=0)
+    assert snr(noise, separate(mix, RATE, sources=count, iterations=20).residual) > 2
+
+
 def test_direct_paths_give_the_delays_of_more_talkers_than_microphones():
     paths = direct_paths(talkers([30, 85, 140], line(2, 0.1), snr_db=15)[0].T, RATE)
     true = -0.1 * np.cos(np.radians([30, 85, 140])) / 343 * RATE

@@ -38,8 +38,14 @@ _SETTLING = 10  # iterations in which random factors learn the outputs that they
 def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
     if segment.turns is not None:
         return by_turns(segment, segment.turns, log)
-    if segment.sources > segment.mics:
-        return fastmnmf_blend(segment, rng, log)
+    recipe = fastmnmf_blend if segment.sources > segment.mics else blended_windows
+    estimate = recipe(segment, rng, log)
+    if is_noisy(segment.signal, segment.rate):
+        return Estimate.logged(denoised(segment, estimate.images, rng, log), estimate.delays, log)
+    return estimate
+
+
+def blended_windows(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
     share, places = segment.settings.share, find_places(segment, rng, log)
     estimates, subsets = [], microphone_subsets(segment.mics, segment.sources)
     for number, (short, long) in enumerate(CHAINS, start=1):
@@ -60,8 +66,6 @@ def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
         images = np.mean(estimates, axis=0)
     else:
         images = blended(estimates, segment.signal[segment.outputs], mask_stft)
-    if is_noisy(segment.signal, segment.rate):
-        images = denoised(segment, images, rng, log)
     return Estimate.logged(images, places.delays, log)
 
 

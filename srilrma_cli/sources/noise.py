@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dsp.spans import widened
 from ..dsp.stft import Stft
 
 FLOOR = 25  # percentile of a bin's power over time that stands for its noise
@@ -10,6 +11,7 @@ _BAND_EDGES = (6, 14, 24, 36, 52, 76, 110, 160, 230, 330, 480)  # bins: 100 Hz t
 _LOUD_DB = -15  # beside all the sound: fainter noise costs less than the leaks between sources
 _SETTLED_DB = 8  # from the very quietest moments up to the floor; dying echo falls much further
 _SMOOTH_DB = 1.4  # from bin to bin; the floor of music is made of notes
+_MUTED = 1e-6  # of the median frame's power
 _FRAMES, _BINS = 5, 15  # a third of a second and 230 Hz, which even out chance
 
 
@@ -18,6 +20,9 @@ def is_noisy(signal: np.ndarray, rate: float) -> bool:
     spectra = Stft.from_ms(rate, _WINDOW_MS, _WINDOW_MS / 2).analyse(signal[:4])[:, 3:-3]
     edges = [edge for edge in _BAND_EDGES if edge < spectra.shape[2]]
     power = np.mean(np.abs(spectra[..., : edges[-1]]) ** 2, axis=0, dtype=float) + 1e-20
+    levels = power.mean(axis=1)
+    if len(levels):  # muted frames, and those that a mute cuts into, are not the floor
+        power = power[~widened(levels < _MUTED * np.median(levels), 2, 2)]
     if len(power) < 10 * _FRAMES:
         return False
     bands = _running_mean(np.add.reduceat(power, edges[:-1], axis=1), 3)

@@ -31,7 +31,9 @@ _LEAST_SHARE = 0.01  # of a bin, for the same reason
 def denoised(segment: Segment, images: np.ndarray, rng: Generator, log: StageLog) -> np.ndarray:
     """`images` (source, output mic, sample), less the noise in them."""
     floored = _above_floor(images, segment.stft(MASK_WINDOW))
-    mixture = segment.mixture_at(1, spread_mics(segment.mics, _MICS))
+    if segment.sources > segment.mics:  # the second estimate needs a row for each
+        return floored
+    mixture = segment.mixture_at(1, spread_mics(segment.mics, max(_MICS, segment.sources)))
     fit = _noise_start(segment, mixture, images[:, 0], floored[:, 0], rng)
     log.run("noise", fit, segment.settings.share(ITERATIONS))
     clean = _FLOORED_SHARE * floored + (1 - _FLOORED_SHARE) * segment.images(fit)[:-1]
