@@ -99,6 +99,11 @@ def test_the_count(name):
     assert len(separate(mix, RATE, iterations=10).sources) == len(truth)
 
 
+def test_two_sources_in_one_direction_are_no_silent_success():
+    mix = talkers([20, 340], line(2, 0.1))[0]  # mirror images, to a pair
+    assert "one direction" in " ".join(separate(mix, RATE, method="tdoa-ilrma").warnings)
+
+
 def xy_take(players, seed, seconds=6):
     """Cardioids at one point, facing 135° and 45°. Echo reaches both from all sides."""
     images = []

@@ -83,6 +83,14 @@ def summarise(
         elif source.faint:
             warnings.append(f"source {number} is faint, and may be only echo and noise")
 
+    if not (analysis.conversation or plan.isolated):
+        warnings += [
+            f"sources {first + 1} and {second + 1} are in one direction, so they may still be "
+            "mixed; place the microphones so that the sources lie to different sides"
+            for first, second in Places.of_sources(sources).inseparable()
+            if sources[first].solid and sources[second].solid
+        ]
+
     seconds = delays[:, order] / plan.working_rate - directions.skew[:, None]
     levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
     references = [source.reference for source in sources]

@@ -9,6 +9,7 @@ from .source import Source, delays_of
 
 _LEVEL_SLACK_DB = 0.75  # a fit's levels scatter by this much
 _SAMPLES_A_DB = 0.15  # at an XY pair, talkers 20° apart then differ as much as at a 6 cm one
+_SAME_SAMPLES, _SAME_SHARE = 0.04, 0.1  # echo blurs a delay by about this, and a tenth of itself
 _NO_SPACING = 0.15  # samples between all the sources' mean delays: too little to order them by
 
 
@@ -43,6 +44,12 @@ class Places(NamedTuple):
 
     def distances(self, others: "Places") -> np.ndarray:
         return distances(self.delays, others.delays) + self.level_distances(others)
+
+    def inseparable(self) -> list[tuple[int, int]]:
+        """The pairs that are in one direction, as far as these microphones can tell."""
+        size = np.abs(self.delays - self.delays.mean(axis=0)).mean(axis=0)
+        near = self.distances(self) < _SAME_SAMPLES + _SAME_SHARE * size
+        return [(first, second) for first, second in np.argwhere(np.triu(near, 1)).tolist()]
 
     def order(self) -> list[int]:
         """From the first microphone's side to the others', by delay or else by level."""
