@@ -124,6 +124,12 @@ def test_an_xy_pair_separates_instruments_by_level_from_left_to_right():
     assert result.warnings == []
 
 
+def test_silence_before_a_duet_is_no_pause_in_it():
+    mix, truth = xy_take([(instrument, 140), (instrument, 40)], 1)
+    found = separate(np.pad(mix, ((RATE // 2, 0), (0, 0))), RATE).sources[:, RATE // 2 :]
+    assert snr(truth, found).min() > 8
+
+
 def test_a_report_keeps_the_order_over_takes_at_an_xy_pair(cli):
     for take in range(4):
         mix, truth = xy_take([(voice, 40), (voice, 140)], take)

@@ -33,7 +33,7 @@ def take_turns(
     regular, short = heard.regular, length <= _SHORT_SECONDS * rate
     if not any(seat.active for seat in heard.seats[:regular]):
         return False
-    if (short or sum(heard.talking) == 1) and _ceaseless(bearings, heard.clearly_heard / length):
+    if (short or sum(heard.talking) == 1) and _ceaseless(bearings, heard.clearly_heard):
         return False
 
     anyone = total(joined(span for seat in heard.seats for span in seat.active))
@@ -54,9 +54,14 @@ def take_turns(
     return not hides_a_source(fit(sample), scales, lone=not solid)
 
 
-def _ceaseless(bearings: Bearings, clear_share: float) -> bool:
-    low, high = np.percentile(bearings.loudness, [QUIETEST, 90])
-    return bool(clear_share > _CEASELESS and high - low < _NO_PAUSES)
+def _ceaseless(bearings: Bearings, clearly_heard: int) -> bool:
+    """Silence before the start and after the end is no pause."""
+    loud = np.flatnonzero(bearings.loudness > np.median(bearings.loudness) - _NO_PAUSES)
+    playing = bearings.loudness[loud[0] : loud[-1] + 1]
+    low, high = np.percentile(playing, [QUIETEST, 90])
+    return bool(
+        clearly_heard > _CEASELESS * len(playing) * bearings.step and high - low < _NO_PAUSES
+    )
 
 
 def _drowned(recording: RepairedRecording, heard: Hearing) -> bool:
