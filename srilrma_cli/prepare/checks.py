@@ -42,6 +42,15 @@ class Checks:
     isolated: bool  # whether no two of the usable channels share any sound
 
     @property
+    def ringing(self) -> np.ndarray:
+        """Flags for as long again after each bang. Its tail is no longer loud, but it is in the
+        small differences between microphones that a fit goes by."""
+        flags = np.zeros(self.stats.power.shape[1], bool)
+        for start, stop in self.bangs:
+            flags[stop : 2 * stop - start] = True
+        return flags
+
+    @property
     def broken(self) -> np.ndarray:
         """Flags for the frames that cannot be separated."""
         flags = np.zeros(self.stats.power.shape[1], bool)

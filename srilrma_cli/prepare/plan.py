@@ -106,7 +106,9 @@ def _time_map(checks: Checks, rows: list[int], numbers: list[int], settings: Set
     recording = checks.patched
     if checks.isolated:
         return TimeMap([(0, recording.frames)], [])
-    time_map = find_time_map(checks.stats, rows, checks.broken, recording.rate, recording.frames)
+    time_map = find_time_map(
+        checks.stats, rows, checks.broken, checks.ringing, recording.rate, recording.frames
+    )
     seconds = time_map.length / recording.rate
     needed = max(2 * settings.window_ms, 4 * len(rows) * settings.hop_ms) / 1000
     if seconds < needed:

@@ -43,9 +43,9 @@ class TimeMap:
 
 
 def find_time_map(
-    stats: Statistics, rows: list[int], out: np.ndarray, rate: int, samples: int
+    stats: Statistics, rows: list[int], out: np.ndarray, unfit: np.ndarray, rate: int, samples: int
 ) -> TimeMap:
-    """`out` marks the broken frames."""
+    """`out` marks the broken frames, and `unfit` any others that are best not fitted."""
     idle, silent = np.ones((2, stats.power.shape[1]), bool)
     for measure, tolerance in (stats.treble, 1), (stats.power, _RUMBLE):
         power = measure[rows] * ~out
@@ -68,7 +68,7 @@ def find_time_map(
     def in_samples(frames: np.ndarray) -> list[Span]:
         return [(a * stats.frame, min(b * stats.frame, samples)) for a, b in runs(frames)]
 
-    return TimeMap(in_samples(fitted & ~broken), in_samples(broken))
+    return TimeMap(in_samples(fitted & ~broken & ~unfit), in_samples(broken))
 
 
 def steady_frames(stats: Statistics, rows: list[int], sounding: np.ndarray) -> np.ndarray:
