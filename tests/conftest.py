@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 import soundfile as sf
 from click.testing import CliRunner
@@ -9,6 +11,9 @@ from srilrma_cli.commands.main import main
 # The same examples on every run. No deadline, because the first call compiles the kernels.
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
