@@ -22,7 +22,7 @@ def test_talkers_keep_their_outputs_through_silence_and_a_move():
         ]
     )
     mix = images.sum(axis=0)
-    result = separate(mix, RATE, **QUICK)
+    result = separate(mix, RATE, sources=2, **QUICK)
     for start, stop in (28, 48), (102, 122), (142, 170):
         span = slice(start * RATE, stop * RATE)
         assert snr(images[:, span, 0], result.sources[:, span]).min() > 15
