@@ -14,6 +14,7 @@ import numpy as np
 import soundfile
 
 from ..errors import FileError
+from .broadcast import read_timestamp, read_track_names
 from .failures import RAW_SUFFIXES, Unreadable, Unusable, conversion, explained
 from .headers import Extent, bytes_at, extent_of
 
@@ -43,11 +44,17 @@ class AudioFile:
         self.frames, self.truncated = 0, False
         self._decoder: Decoder | None = None
         with explained(name):
+            self.timestamp, self.track_names = read_timestamp(file), read_track_names(file)
             self._order = self._read_header()
         self.order_known = self._order is not None
         if self._order == list(range(self.channels)):
             self._order = None
         self.step = _STEPS.get(self._subtype, 0.0)
+
+    @property
+    def time_reference(self) -> int | None:
+        """The BWF time of the first sample, in samples since midnight."""
+        return self.timestamp.samples if self.timestamp else None
 
     def sha256(self) -> str:
         with explained(self.name):

@@ -11,7 +11,8 @@ import soundfile
 
 from ..errors import InputError
 from ..options import Encoding
-from .float_wav import float_wav_header, needs_rf64
+from .broadcast import Timestamp, bext_chunk
+from .wav import pcm_bytes, wav_header
 
 _BITS = {"pcm_16": 16, "pcm_24": 24, "pcm_32": 32}
 _FLAC_ANY_RATE = 65535  # above it, a FLAC frame gives the rate in tens
@@ -29,14 +30,22 @@ class Tracks:
     """Float tracks in `folder`, numbered from 0, that `finish` names and encodes."""
 
     def __init__(
-        self, folder: Path, count: int, rate: int, channels: int, frames: int, cleanup: ExitStack
+        self,
+        folder: Path,
+        channels: list[int],
+        rate: int,
+        frames: int,
+        timestamp: Timestamp | None,
+        cleanup: ExitStack,
     ) -> None:
+        """`channels` has each track's number of them."""
         self.folder, self.rate, self.channels, self.frames = folder, rate, channels, frames
-        self.paths = [folder / f"track_{number}.part" for number in range(count)]
-        self.peaks = np.zeros(count)
+        self.paths = [folder / f"track_{number}.part" for number in range(len(channels))]
+        self.peaks = np.zeros(len(channels))
+        self._notes = bext_chunk(timestamp) if timestamp else b""
         self._files = [cleanup.enter_context(path.open("xb", buffering=0)) for path in self.paths]
-        for number in range(count):
-            self._write(number, float_wav_header(rate, channels, frames))
+        for number, count in enumerate(channels):
+            self._write(number, wav_header(rate, count, frames, None, self._notes))
 
     def append(self, signals: list[np.ndarray]) -> None:
         """One (channel, sample) array for each track."""
@@ -54,7 +63,7 @@ class Tracks:
                 path.rename(self.folder / names[number])
                 continue
             if number in names:
-                self._encode(path, self.folder / names[number], encoding, gain)
+                self._encode(number, self.folder / names[number], encoding, gain)
             path.unlink()
         return gain
 
@@ -62,23 +71,33 @@ class Tracks:
         if self._files[number].write(content) < len(content):
             raise _disk_full()
 
-    def _encode(self, track: Path, path: Path, encoding: Encoding, gain: float) -> None:
-        container, bits = encoding.format.upper(), _BITS[encoding.subtype]
-        if container == "WAV" and needs_rf64(self.frames * self.channels * bits // 8):
-            container = "RF64"
-        layout = self.rate, self.channels, encoding.subtype.upper(), None, container
+    def _encode(self, number: int, path: Path, encoding: Encoding, gain: float) -> None:
+        bits, channels = _BITS[encoding.subtype], self.channels[number]
+        blocks = _rounded(self.paths[number], gain, bits)
+        if encoding.format == "wav":
+            with path.open("xb") as file:
+                file.write(wav_header(self.rate, channels, self.frames, bits, self._notes))
+                file.writelines(pcm_bytes(block, bits) for block in blocks)
+                file.write(bytes(file.tell() % 2))
+            return
         try:
-            with _sound(track, "r") as floats, _sound(path, "x", *layout) as file:
-                for block in floats.blocks(1 << 18):
-                    # libsndfile would round down, which adds an offset of half a step.
-                    file.write(np.rint(block * gain * 2 ** (bits - 1)).astype("i4") << (32 - bits))
-            # Encoders flush on closing, and libsndfile does not report it if that fails.
+            with _sound(path, "x", self.rate, channels, f"PCM_{bits}", None, "FLAC") as sound:
+                for block in blocks:
+                    sound.write(block)
+            # The encoder flushes on closing, and libsndfile does not report it if that fails.
             with _sound(path, "r") as written:
                 written.seek(self.frames - 1)
                 if not len(written.read(1)):
                     raise _disk_full()
         except (soundfile.LibsndfileError, AssertionError) as error:  # the latter: a short write
             raise _disk_full() from error
+
+
+def _rounded(track: Path, gain: float, bits: int) -> Iterator[np.ndarray]:
+    """As 32-bit integers. libsndfile would round down, which adds an offset of half a step."""
+    with _sound(track, "r") as floats:
+        for block in floats.blocks(1 << 18):
+            yield np.rint(block * gain * 2 ** (bits - 1)).astype("i4") << (32 - bits)
 
 
 @contextmanager

@@ -108,7 +108,8 @@ def _separate(
     count, channels = analysis.count.written, analysis.output_channels
     refuse_to_replace(folder, names_written(batch, count))
     with ExitStack() as cleanup:
-        tracks = Tracks(draft, count + 1, recording.rate, len(channels), recording.frames, cleanup)
+        widths, timestamp = [len(channels)] * (count + 1), recording.files[0].timestamp
+        tracks = Tracks(draft, widths, recording.rate, recording.frames, timestamp, cleanup)
 
         def write(piece: Piece) -> None:
             tracks.append([*piece.sources, piece.residual])
