@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..jobs.task import Outcome
+from .clocks import clock_lines
 from .console import LOG, complain, progress_bar, say
 
 _SILENT_DB = -900  # what the report gives for a file of zeros
@@ -60,6 +61,7 @@ class Summary:
             lines += [f"  {folder / source['file']}  {_facts(source)}" for source in sources]
             if residual := report["residual"]:
                 lines.append(f"  {folder / residual['file']}  {residual['level_db']:.1f} dB")
+            lines += [f"  {line}" for line in clock_lines(report["clocks"])]
             if any(source["mirror_azimuth_deg"] is not None for source in sources):
                 lines.append("  a line array cannot tell front from back, so both azimuths fit")
             if (gain := report["output"]["gain"]) != 1:

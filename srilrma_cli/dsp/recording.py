@@ -1,7 +1,7 @@
 """A recording of any length, read a stretch at a time."""
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -15,6 +15,21 @@ class Recording(Protocol):
     def read(self, start: int, stop: int) -> np.ndarray:
         """Float64 samples (channel, frame)."""
         ...
+
+
+class Take(Recording, Protocol):
+    """One recorder's file."""
+
+    name: str
+    time_reference: int | None  # samples since midnight
+
+
+@runtime_checkable
+class Merged(Protocol):
+    """A recording whose channels are those of its files, which need agree in nothing."""
+
+    @property
+    def files(self) -> Sequence[Take]: ...
 
 
 class InMemory:

@@ -16,20 +16,21 @@ STDIN = Path("-")
 
 
 class Input:
-    """A `Recording` once prepared. `cleanup` closes its files."""
+    """A `Recording` once prepared. `cleanup` closes its files.
+
+    It is `Merged` too: files that differ in rate or length are read through `prepare/clocks/`.
+    """
 
     def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack) -> None:
         self.files = [_open(path, cleanup) for path in paths]
-        self.rate, self.frames = self.files[0].rate, self.files[0].frames
+        self.rate, self.frames = max(file.rate for file in self.files), self.files[0].frames
         self.channels = sum(file.channels for file in self.files)
         self.step = max(file.step for file in self.files)
-        self._agree("rate", "Hz", "resample them to one rate")
 
     def prepare(self) -> None:
         for file in self.files:
             file.prepare()
         self.frames = self.files[0].frames
-        self._agree("frames", "frames long", "trim them to the same start and length")
 
     @property
     def warnings(self) -> list[str]:
@@ -40,15 +41,6 @@ class Input:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.vstack([file.read(start, stop) for file in self.files])
-
-    def _agree(self, fact: str, unit: str, way_out: str) -> None:
-        first = self.files[0]
-        for file in self.files:
-            if getattr(file, fact) != getattr(first, fact):
-                raise FileError(
-                    f"{file.name}: it is {getattr(file, fact)} {unit}, but {first.name} is "
-                    f"{getattr(first, fact)}; to --merge files, {way_out}"
-                )
 
 
 def is_pipe(path: Path) -> bool:

@@ -9,6 +9,7 @@ from ..engine.stages import Stages
 from ..files.report import CostRow, Report
 from ..options import Encoding
 from ..pipeline.findings import Findings
+from ..prepare.clocks.timing import Recorder
 
 
 def describe(found: Findings, encoding: Encoding) -> Report:
@@ -45,9 +46,14 @@ def describe(found: Findings, encoding: Encoding) -> Report:
         "sources": sources,
         "sources_estimated": found.sources_estimated,
         "residual": residual,
+        "clocks": describe_clocks(found.clocks),
         "warnings": found.warnings,
         "delay_history": history,
     }
+
+
+def describe_clocks(recorders: list[Recorder]) -> list[dict[str, Any]]:
+    return [vars(each) | {"lost": [loss._asdict() for loss in each.lost]} for each in recorders]
 
 
 def cost_rows(stages: Stages) -> Iterator[CostRow]:

@@ -12,13 +12,20 @@ from ..errors import InputError
 from ..options import Settings
 from ..pipeline.run import analyse
 from ..prepare.checks import Checks
+from .describing import describe_clocks
 from .opening import open_input
 from .task import Task
 
 
 def inspect(task: Task, settings: Settings, knowledge: PriorKnowledge) -> dict[str, Any]:
     """As much as could be learnt before any refusal, which is under "error"."""
-    facts: dict[str, Any] = {"input": task.name, "channels": [], "warnings": [], "error": None}
+    facts: dict[str, Any] = {
+        "input": task.name,
+        "channels": [],
+        "clocks": [],
+        "warnings": [],
+        "error": None,
+    }
     try:
         with ExitStack() as cleanup, using_threads(None):
             _learn(task, settings, knowledge, cleanup, facts)
@@ -42,6 +49,8 @@ def _learn(
     facts |= {"format": recording.files[0].kind, "rate": rate, "seconds": recording.frames / rate}
 
     def note(checks: Checks) -> None:
+        facts["seconds"] = checks.timing.frames / rate
+        facts["clocks"] = describe_clocks(checks.timing.recorders)
         facts["channels"] = [
             _channel(checks, row, channel) for row, channel in enumerate(selection.channels)
         ]

@@ -70,7 +70,8 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         with using_threads(batch.threads):
             found = _separate(recording, selection, batch, task.folder, draft, progress)
         whole = digests[0] if len(digests) == 1 else digest_of(digests)
-        facts = {key: getattr(recording, key) for key in ("rate", "channels", "frames")}
+        facts = {key: getattr(recording, key) for key in ("rate", "channels")}
+        facts["frames"] = found.pop("frames")
         report = {
             "program_version": __version__,
             "fingerprint": fingerprint,
@@ -109,7 +110,7 @@ def _separate(
     refuse_to_replace(folder, names_written(batch, count))
     with ExitStack() as cleanup:
         widths, timestamp = [len(channels)] * (count + 1), recording.files[0].timestamp
-        tracks = Tracks(draft, widths, recording.rate, recording.frames, timestamp, cleanup)
+        tracks = Tracks(draft, widths, recording.rate, analysis.timing.frames, timestamp, cleanup)
 
         def write(piece: Piece) -> None:
             tracks.append([*piece.sources, piece.residual])
@@ -125,6 +126,7 @@ def _separate(
         gain = tracks.finish(names, encoding)
 
     report["warnings"] = recording.warnings + report["warnings"]
+    report["frames"] = analysis.timing.frames  # merged files may cover more time than the first
     report["output"] = {"channels": [channel + 1 for channel in channels], "gain": gain}
     seconds = {"checking_s": checked - started, "separating_s": time.perf_counter() - checked}
     return report | {"timings": {name: round(value, 3) for name, value in seconds.items()}}

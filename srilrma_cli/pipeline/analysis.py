@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..options import Settings
+from ..prepare.clocks.timing import Timing
 from ..prepare.plan import Plan
 from ..prepare.repaired import RepairedRecording
 from ..sources.conversation import Conversation
@@ -22,6 +23,10 @@ class Analysis:
     @property
     def plan(self) -> Plan:
         return self.recording.plan
+
+    @property
+    def timing(self) -> Timing:
+        return self.plan.timing
 
     @property
     def rate(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..dsp.turns import Turn
 from ..options import Settings
+from ..prepare.clocks.timing import Recorder
 from ..sources.directions import source_azimuths
 from ..sources.placing import Places
 from ..sources.source import Source, delays_of
@@ -36,6 +37,7 @@ class Findings:
     sources_estimated: bool
     turns: list[Turn] | None  # in order of time, of source_1, ...; None but for `auto`
     labels: list[str | None]  # each source's name in the given turns
+    clocks: list[Recorder]  # empty if the channels are on one clock
     warnings: list[str]
     order: list[int]  # for each source, its index in the pieces
 
@@ -117,6 +119,7 @@ def summarise(
         sources_estimated=analysis.count.estimated,
         turns=_turns(analysis, sources) if analysis.settings.method == "auto" else None,
         labels=[source.label for source in sources],
+        clocks=analysis.timing.recorders,
         warnings=warnings,
         order=order,
     )

@@ -10,6 +10,7 @@ from ..dsp.stft import Stft
 from ..engine.mixture import Mixture
 from ..engine.stages import Stages
 from ..methods.steps.refitting import imitating_filters
+from .absences import fill_from_running, with_stand_in
 from .analysis import Analysis
 from .blocks import Block
 
@@ -79,7 +80,9 @@ class Renderer:
             for start, stop in analysis.plan.time_map.broken:  # filters would only amplify the gap
                 signal[:, max(start - span[0], 0) : max(stop - span[0], 0)] = 0
             outputs = Mixture(signal, self._idle_stft).filtered(self._idle_filters)
-            self._emit(outputs.reshape(*block.images.shape[:2], -1), {})
+            outputs = outputs.reshape(*block.images.shape[:2], -1)
+            fill_from_running(analysis, block, self._idle_stft, span, outputs)
+            self._emit(outputs, {})
 
     def _emit(self, images: np.ndarray, stages: Stages) -> None:
         analysis, energies = self._analysis, self._energies
@@ -88,6 +91,8 @@ class Renderer:
         energies.sources[:] += np.square(at_reference, dtype=np.float64).sum(axis=1)
         start, self._written = self._written, self._written + images.shape[2]
         recorded = analysis.recording.original.read(start, self._written)
+        if not (analysis.settings.images or analysis.plan.isolated):
+            recorded = with_stand_in(analysis, recorded, start)
         if analysis.settings.images:
             sources = np.einsum("cm,nmt->nct", self._spread(), sources)
             recorded = recorded[analysis.output_channels]

@@ -13,6 +13,7 @@ from ..engine.stages import StageLog
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
+from ..prepare.clocks.syncing import synchronise
 from ..prepare.dereverberated import Dereverberated
 from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
@@ -37,7 +38,8 @@ def analyse(
     on_checked: Callable[[Checks], object] = lambda _: None,
 ) -> Analysis:
     """`on_checked` sees the channels' checks even if the recording is then refused."""
-    checks = check_channels(recording, selection, settings)
+    recording, timing = synchronise(recording, selection.channels, settings.ref_channel)
+    checks = check_channels(recording, selection, settings, timing)
     on_checked(checks)
     plan = make_plan(selection, settings, checks)
     patched = (

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.recording import Recording
-from ..dsp.spans import Span
+from ..dsp.spans import Span, overlapping
 from ..errors import InputError
 from ..options import Settings
+from .absences import absent_frames, bridged_absences
 from .band import working_band
 from .bangs import find_bangs
 from .bursts import Burst, find_bursts
-from .faults import Fault, dropouts, find_faults
+from .clocks.notices import UNALIGNED
+from .clocks.timing import Timing
+from .faults import UNRELATED, Fault, dropouts, find_faults
 from .patching import Patched
 from .relations import deaf_frames, related_groups
 from .selection import Selection
@@ -40,6 +43,8 @@ class Checks:
     outages: dict[int, Outage]  # of channels that cannot be done without
     bangs: list[Span]  # in frames of the statistics
     isolated: bool  # whether no two of the usable channels share any sound
+    timing: Timing
+    absent: np.ndarray  # flags for the frames in which a usable channel's recorder was not running
 
     @property
     def ringing(self) -> np.ndarray:
@@ -53,7 +58,7 @@ class Checks:
     @property
     def broken(self) -> np.ndarray:
         """Flags for the frames that cannot be separated."""
-        flags = np.zeros(self.stats.power.shape[1], bool)
+        flags = self.absent.copy()
         for outage in self.outages.values():
             flags |= outage.frames
         for start, stop in self.bangs:
@@ -61,21 +66,30 @@ class Checks:
         return flags
 
 
-def check_channels(recording: Recording, selection: Selection, settings: Settings) -> Checks:
+def check_channels(
+    recording: Recording, selection: Selection, settings: Settings, timing: Timing
+) -> Checks:
     rate, channels = recording.rate, selection.channels
     if (seconds := recording.frames / rate) < _SHORTEST_SECONDS:
         raise InputError(f"it is too short ({seconds:.3f} s); give a few seconds of sound")
+    recording = bridged_absences(recording, timing, channels)
     stats = measure_channels(recording, channels)
-    if bursts := find_bursts(stats, rate, recording.frames):
+    gaps = [gap for channel in channels for gap in timing.absent(channel)]
+    bursts = find_bursts(stats, rate, recording.frames)
+    if bursts := [burst for burst in bursts if not overlapping(gaps, *burst.span)]:
         recording = Patched(recording, channels, bursts)
         stats = measure_channels(recording, channels)
     numbers = [channel + 1 for channel in channels]
     bins = working_band(stats, rate)[1]
     faults = find_faults(stats, numbers, recording.step, bins)
+    for row, fault in faults.items():
+        if timing.files and timing.unaligned(channels[row]) and fault.cause == UNRELATED:
+            faults[row] = Fault(f"({timing.files[channels[row]]}) {UNALIGNED}")
+    absent = absent_frames(timing, channels, rate, stats.frame)
 
     rows = [row for row in range(len(channels)) if row not in faults]
     isolated = len(related_groups(stats, rows, bins)) == len(rows)
-    outages = {} if isolated else _outages(recording, stats, rows)
+    outages = {} if isolated else _outages(recording, stats, rows, absent)
     for row, outage in sorted(outages.items(), key=lambda item: -item[1].frames.sum()):
         needed = max(2, settings.sources or 3)
         if outage.frames.mean() > _MOSTLY_OUT and (settings.masks or not settings.sources):
@@ -84,14 +98,18 @@ def check_channels(recording: Recording, selection: Selection, settings: Setting
             faults[row] = Fault(outages.pop(row).cause)
     rows = [row for row in rows if row not in faults]
     bangs = [] if isolated else find_bangs(stats, rows)
-    return Checks(recording, stats, bursts, faults, outages, bangs, isolated)
+    missing = absent[[] if isolated else rows].any(axis=0)
+    return Checks(recording, stats, bursts, faults, outages, bangs, isolated, timing, missing)
 
 
-def _outages(recording: Recording, stats: Statistics, rows: list[int]) -> dict[int, Outage]:
+def _outages(
+    recording: Recording, stats: Statistics, rows: list[int], absent: np.ndarray
+) -> dict[int, Outage]:
     found, seconds = {}, stats.frame / recording.rate
     for row, still, deaf in zip(
         rows, dropouts(stats, rows, recording.step), deaf_frames(stats, rows), strict=True
     ):
+        still, deaf = still & ~absent[row], deaf & ~absent[rows].any(axis=0)
         if (frames := still | deaf).any():
             what = "turns to noise" if deaf.sum() > still.sum() else "drops out"
             first, total = frames.argmax() * seconds, frames.sum() * seconds

@@ -16,6 +16,8 @@ _SOUNDING, _STEPS = 1e-3, 10
 # typical bin, even where bass makes them nearly equal in total.
 _COPY_IN_TOTAL, _COPY_IN_TYPICAL_BIN = 1e-6, 2e-3
 
+UNRELATED = "shares no sound with the others"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -66,7 +68,7 @@ def _strangers(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault
         loudest = power[list(set(live) - hissing)].max(initial=0)
         kept = [row for row in live if row not in hissing and power[row] > _STRAY * loudest]
     return {
-        row: Fault("is only hiss or hum" if row in hissing else "shares no sound with the others")
+        row: Fault("is only hiss or hum" if row in hissing else UNRELATED)
         for row in live
         if row not in kept
     }

@@ -8,6 +8,8 @@ from ..errors import InputError
 from ..options import Settings
 from .band import working_band
 from .checks import Checks
+from .clocks.notices import absence_notices, isolated_notice, skip_notices
+from .clocks.timing import Timing
 from .faults import Fault
 from .notices import channel_notices, refusal, repair_notices
 from .priors import working_steering
@@ -30,6 +32,7 @@ class Plan:
     working_rate: int
     steering: np.ndarray | None  # priors (bin, mic, source) on the repaired signals
     warnings: list[str]
+    timing: Timing
 
     @property
     def channels(self) -> list[int]:
@@ -65,12 +68,11 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
         reach = apart / settings.speed * rate
     working_rate, bins = working_band(stats, rate)
     repairs = find_repairs(stats, rows, checks.broken, bins, rate, reach)
+    channels = [selection.channels[row] for row in rows]
     if checks.isolated:
-        warnings.append(
-            "its channels share no sound, so each is written as it is; "
-            "if separate recorders made them, line them up first"
-        )
+        warnings.append(isolated_notice(checks.timing, channels))
     else:
+        warnings += absence_notices(checks.timing, channels, rate) + skip_notices(checks.timing)
         warnings += repair_notices(repairs, [numbers[row] for row in rows], rate, reach is not None)
     steering = working_steering(selection, rows, repairs, settings, rate, working_rate)
     return Plan(
@@ -83,6 +85,7 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
         working_rate,
         steering,
         warnings,
+        checks.timing,
     )
 
 

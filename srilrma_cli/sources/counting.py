@@ -58,7 +58,7 @@ def count_sources(
         if wanted not in (None, mics):
             raise InputError(
                 f"its {mics} channels share no sound, so each is one source and they cannot give "
-                f"{wanted}; drop --sources, or line them up if separate recorders made them"
+                f"{wanted}; drop --sources, or check that they are of the same take"
             )
         return Count(mics, mics, False)
     if wanted is None and settings.method == "auto" and priors < mics:
