@@ -8,9 +8,10 @@ from ..dsp.recording import Recording
 from ..dsp.spans import Span, overlapping
 from ..errors import InputError
 from ..options import Settings
-from .absences import absent_frames, bridged_absences
+from .absences import absent_frames
 from .band import working_band
 from .bangs import find_bangs
+from .bridging import bridged_absences
 from .bursts import Burst, find_bursts
 from .clocks.notices import UNALIGNED
 from .clocks.timing import Timing
@@ -98,7 +99,7 @@ def check_channels(
             faults[row] = Fault(outages.pop(row).cause)
     rows = [row for row in rows if row not in faults]
     bangs = [] if isolated else find_bangs(stats, rows)
-    missing = absent[[] if isolated else rows].any(axis=0)
+    missing = np.asarray(absent[[] if isolated else rows].any(axis=0))
     return Checks(recording, stats, bursts, faults, outages, bangs, isolated, timing, missing)
 
 

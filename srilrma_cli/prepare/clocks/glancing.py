@@ -13,12 +13,11 @@ from .patterns import (
     RATE,
     READ,
     SEGMENT,
-    SHARED,
     correlations,
-    direct_sound,
     middle_lag,
     patterns,
     segment_phasors,
+    shared_sound,
     slides,
 )
 from .retiming import retimed
@@ -60,8 +59,7 @@ class Glance:
     def steady_lag(self, known: Track, other: Track) -> float | None:
         """None unless they plainly share sound at one lag, from start to end."""
         correlation = correlations(self._phasors[known], self._phasors[other])
-        lags, heights = direct_sound(correlation)
-        shared = heights > SHARED
+        shared, lags = shared_sound(correlation)
         heard = shared[shared | (self._lively[known] & self._lively[other])]
         if not (heard[:2].any() and heard[-2:].any() and heard.mean() > 0.5):
             return None

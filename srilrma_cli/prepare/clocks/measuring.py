@@ -16,13 +16,12 @@ from .patterns import (
     RATE,
     READ,
     SEGMENT,
-    SHARED,
     Slides,
     correlations,
-    direct_sound,
     middle_lag,
     patterns,
     segment_phasors,
+    shared_sound,
     slides,
 )
 from .searching import lags_throughout
@@ -100,8 +99,8 @@ def _survey(
             for reads in [zip(tracks, batch.tolist(), strict=True)]
         ]
         correlation = correlations(*heard)
-        lags, heights = direct_sound(correlation)
-        if not (new := int((shared := heights > SHARED).sum())):
+        shared, lags = shared_sound(correlation)
+        if not (new := int(shared.sum())):
             continue
         guide = np.array([clock.lag(time) for clock, time in zip(clocks, centres, strict=True)])
         times, guides = np.append(times, centres[shared]), np.append(guides, guide[shared])

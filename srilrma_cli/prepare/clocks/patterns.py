@@ -16,9 +16,10 @@ FRAME, HOP = 2048, 1024  # long enough to hold early echoes, and any lag that th
 SEGMENT = 8 * HOP  # a second, which most often has one talker
 READ = SEGMENT + HOP
 CENTRE = READ / 2 / RATE
-SHARED = 7.0  # standard deviations: a peak that chance does not give in hours
 
 _REACH = 512  # lags kept on each side: past 64 ms, little but noise
+_PEAK, _DIRECT = 7.0, 10.0  # standard deviations: more than chance gives, and more than an echo
+_BLOCKS, _MOUND = 8, 2.0  # times the floor; the power of a block of chance wavers by a fifth
 _LEVEL = 16  # lags that are levelled together: a direct sound and its ringing
 _CEILING = 2.0  # times the usual level; the direct sound then counts as one echo among many
 _MATCH = 6.0  # standard deviations
@@ -47,11 +48,18 @@ def correlations(known: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.concatenate([whole[..., -_REACH:], whole[..., :_REACH]], axis=-1)
 
 
-def direct_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lag of the highest peak, and its height in standard deviations."""
-    size = np.abs(correlation)
-    height = size.max(axis=-1) / (1.48 * np.median(size, axis=-1) + 1e-9)
-    return (size.argmax(axis=-1) - _REACH) / RATE, height
+def shared_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each segment (segment, lag) has any, and the lag at which it arrives."""
+    power, lags = correlation**2, np.arange(-_REACH, _REACH)
+    height = np.sqrt(power.max(axis=1) / (np.median(power, axis=1) + 1e-18)) / 1.48
+    # A microphone that faces away hears only echoes, which make a mound with no clear peak.
+    blocks = power.reshape(len(power), _BLOCKS, -1).mean(axis=2)
+    floor = np.sort(blocks, axis=1)[:, : _BLOCKS // 2].mean(axis=1, keepdims=True)
+    mound = np.maximum(blocks - _MOUND * floor, 0)
+    middle = mound @ lags.reshape(_BLOCKS, -1).mean(axis=1) / (mound.sum(axis=1) + 1e-18)
+    diffuse = (mound.sum(axis=1) > floor[:, 0] + 1e-18) & (height < _DIRECT)
+    peak = lags[power.argmax(axis=1)]
+    return diffuse | (height > _PEAK), np.where(diffuse, middle, peak) / RATE
 
 
 def patterns(correlation: np.ndarray, levelled: bool = True) -> np.ndarray:

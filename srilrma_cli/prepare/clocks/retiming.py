@@ -35,7 +35,8 @@ def retimed(
     for first, last in pairwise(sorted({start, stop, *(n for n, _ in jumps if start < n < stop)})):
         ends = np.array([first, last]) / rate
         own = ends + clock.smooth(ends) + sum(size for n, size in jumps if n <= first)
-        piece = _between(recording, channels, *own * recording.rate, last - first)
+        low, high = own * recording.rate
+        piece = _between(recording, channels, low, high, last - first)
         samples[:, first - start : last - start] = piece
     for n, size in jumps:
         samples[:, max(n - start, 0) : max(n - round(size * rate) - start, 0)] = 0

@@ -1,0 +1,70 @@
+"""Carries a channel across a moment that its recorder lost, from what the others heard."""
+
+import numpy as np
+
+from ..dsp.recording import Recording
+from ..dsp.spans import Span, overlapping
+from ..dsp.steering import adjoint
+from ..dsp.stft import Stft
+from .absences import BRIEF_SECONDS
+from .clocks.timing import Timing
+
+_DOUBT_SECONDS = 0.02  # how far off the time of a loss may be
+_FADE_SECONDS = 0.01
+_AROUND_SECONDS, _WINDOW_MS = 1.5, 64  # some forty frames, with the same sources as the gap
+
+
+def bridged_absences(recording: Recording, timing: Timing, channels: list[int]) -> Recording:
+    longest = BRIEF_SECONDS * recording.rate
+    absent = {channel: timing.absent(channel) for channel in channels}
+    gaps = [
+        (channel, gap, others)
+        for channel in channels
+        for gap in absent[channel]
+        if gap[1] - gap[0] <= longest
+        and (others := [other for other in channels if not overlapping(absent[other], *gap)])
+    ]
+    return _Bridged(recording, gaps) if gaps else recording
+
+
+class _Bridged:
+    """Zeros would look like a huge difference between microphones, which would sway the fit, and
+    which its filters would turn into a click."""
+
+    def __init__(self, original: Recording, gaps: list[tuple[int, Span, list[int]]]) -> None:
+        self.rate, self.channels, self.frames = original.rate, original.channels, original.frames
+        self.step, self._original = original.step, original
+        self._fills = [(gap[0], *self._fill(*gap)) for gap in gaps]
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        samples = self._original.read(start, stop)
+        for channel, first, fill in self._fills:
+            for low, high in overlapping([(first, first + len(fill))], start, stop):
+                samples[channel, low - start : high - start] = fill[low - first : high - first]
+        return samples
+
+    def _fill(self, channel: int, gap: Span, others: list[int]) -> tuple[int, np.ndarray]:
+        """Where it starts, and its samples: a least-squares prediction in each bin."""
+        around = round(_AROUND_SECONDS * self.rate)
+        first, last = max(gap[0] - around, 0), min(gap[1] + around, self.frames)
+        samples = self._original.read(first, last)[[channel, *others]]
+        samples = np.nan_to_num(samples, posinf=0, neginf=0)  # the checks will refuse those
+        scale = np.abs(samples).max(axis=1, keepdims=True) + 1e-300
+
+        def away(times: np.ndarray) -> np.ndarray:
+            seconds = np.maximum(gap[0] - first - times, times + first - gap[1]) / self.rate
+            return seconds - (_DOUBT_SECONDS if gap[0] > 0 and gap[1] < self.frames else 0)
+
+        stft = Stft.from_ms(self.rate, _WINDOW_MS, _WINDOW_MS / 4)
+        spectra = stft.analyse(samples / scale).transpose(2, 0, 1).astype(complex)
+        sound = spectra[..., away(stft.centres(last - first)) > _WINDOW_MS / 2000]
+        moments = sound @ adjoint(sound[:, 1:])
+        loading = 1e-6 * np.abs(moments).max(axis=(1, 2), keepdims=True) + 1e-30
+        filters = moments[:, :1] @ np.linalg.inv(moments[:, 1:] + loading * np.eye(len(others)))
+        predicted = stft.synthesise((filters @ spectra[:, 1:]).transpose(1, 2, 0), last - first)
+        share = (
+            np.cos(np.pi / 2 * np.clip(away(np.arange(last - first)) / _FADE_SECONDS, 0, 1)) ** 2
+        )
+        low, high = np.flatnonzero(share > 1e-9)[[0, -1]].tolist()
+        fill = samples[0] + share * (scale[0] * predicted[0] - samples[0])
+        return first + low, fill[low : high + 1].copy()
