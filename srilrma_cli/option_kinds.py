@@ -43,6 +43,25 @@ class Number:
 
 
 @dataclass(frozen=True)
+class NumberOr:
+    """A number, as such or as text; or else `word`."""
+
+    number: Number
+    word: str
+
+    def checked(self, flag: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            return self.number.checked(flag, value)
+        if value.strip().lower() == self.word:
+            return self.word
+        try:
+            number = self.number.type(value)
+        except ValueError:
+            raise SettingsError(f"{flag} is {value!r}; give a number, or {self.word}") from None
+        return self.number.checked(flag, number)
+
+
+@dataclass(frozen=True)
 class Numbers:
     """A sequence, or text such as "50,130" or, for whole numbers, "2-5"; or else `word`."""
 
@@ -90,7 +109,7 @@ class File:
         return value
 
 
-Kind = Switch | Choice | Number | Numbers | File
+Kind = Switch | Choice | Number | NumberOr | Numbers | File
 
 
 def _refuse_empty(flag: str, value: Any) -> None:

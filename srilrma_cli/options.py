@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from .option_kinds import Choice, File, Kind, Number, Numbers, Switch
+from .option_kinds import Choice, File, Kind, Number, NumberOr, Numbers, Switch
 
 MAX_CHANNELS = MAX_SOURCES = 16
 MIN_RATE, MAX_RATE = 4000, 192000
@@ -22,6 +22,7 @@ _WITH_PRIORS = ("auto", "sr-ilrma", "fastmnmf")
 _WITH_PENALTY = ("tdoa-ilrma", "sr-ilrma")
 _WITH_NMF = tuple(method for method in METHODS if method != "auxiva")
 REGULARIZER_WEIGHTS = {"steering": 0.3, "filter": 0.6, "target": 0.03}  # each has its own scale
+OWN = "own"
 _CHANNEL = Number(int, 1, 1024)
 
 
@@ -57,8 +58,10 @@ class Settings:
     channels: tuple[int, ...] | None = option(
         Numbers(_CHANNEL), "Channels to use, from 1: 1,3 or 2-5."
     )
-    ref_channel: int | None = option(
-        _CHANNEL, "Whose sound the outputs have.  [default: the first live one]"
+    ref_channel: int | Literal["own"] | None = option(
+        NumberOr(_CHANNEL, OWN),
+        "Whose sound the outputs have.  "
+        "[default: each source's own if clearly close-miked, or else the first live one]",
     )
     images: bool = option(Switch(), "Write each source at every microphone.", False)
     linear: bool | None = option(
@@ -142,6 +145,10 @@ class Settings:
     @property
     def analysis(self) -> tuple[float, float, str]:
         return self.window_ms, self.hop_ms, self.window
+
+    @property
+    def numbered_reference(self) -> int | None:
+        return self.ref_channel if isinstance(self.ref_channel, int) else None
 
     @property
     def speed(self) -> float:

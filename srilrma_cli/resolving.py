@@ -8,6 +8,7 @@ from .errors import SettingsError
 from .options import (
     MAX_OVERLAP,
     OPTIONS,
+    OWN,
     REGULARIZER_WEIGHTS,
     SPEED_OF_SOUND,
     Encoding,
@@ -72,6 +73,8 @@ def _check_geometry(given: Mapping[str, Any]) -> None:
         raise SettingsError("--steering and --azimuths both give priors; keep one")
     if "turns" in given and given.keys() & {"steering", "azimuths"}:
         raise SettingsError("--turns and priors both say who is in which file; keep one")
+    if given.get("ref_channel") == OWN and given.keys() & {"steering", "azimuths"}:
+        raise SettingsError("--ref-channel own and priors both say who is in which file; keep one")
     if "channels" in given and not 2 <= len(set(given["channels"])) == len(given["channels"]):
         raise SettingsError("--channels needs two or more channels, each named once")
     azimuths = given.get("azimuths", "auto")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..option_kinds import Choice, File, Kind, Number, Numbers, Switch
+from ..option_kinds import Choice, File, Kind, Number, NumberOr, Numbers, Switch
 from ..options import METHODS, OPTIONS, Option, Settings, flag
 from ..resolving import resolve
 
@@ -52,6 +52,8 @@ def _parsing(kind: Kind) -> dict[str, Any]:
             return {"type": click.Choice(kind.words, case_sensitive=False)}
         case Number():
             return {"type": kind.type}
+        case NumberOr():
+            return {"metavar": f"N|{kind.word}"}
         case Numbers():
             return {"metavar": "LIST"}
         case File():

@@ -49,9 +49,12 @@ def _text(facts: dict[str, Any]) -> str:
     lines += [f"warning: {warning}" for warning in facts["warnings"]]
     if plan := facts.get("plan"):
         used = ", ".join(map(str, plan["channels_used"]))
+        reference = f"reference {plan['reference_channel']}"
+        if own := plan["own_channels"]:
+            reference = f"each at its own: {', '.join(map(str, own))}"
         lines.append(
             f"separate would find {plan['sources']} source(s) by {plan['method']} in channels "
-            f"{used} (reference {plan['reference_channel']}), "
+            f"{used} ({reference}), "
             f"fitting {plan['fitted_seconds']:.1f} s up to {plan['fitted_band_hz']:g} Hz "
             f"in {plan['blocks']} block(s)"
         )

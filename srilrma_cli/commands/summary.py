@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..jobs.task import Outcome
+from ..options import OWN
 from .clocks import clock_lines
 from .console import LOG, complain, progress_bar, say
 
@@ -58,9 +59,12 @@ class Summary:
             count = f"{len(sources)} source{'s' * (len(sources) > 1)}"
             chosen = " (chosen; set with --sources)" if report["sources_estimated"] else ""
             lines = [f"{name}: {count}{chosen}, by {report['settings']['method']}"]
-            lines += [f"  {folder / source['file']}  {_facts(source)}" for source in sources]
+            own = report["settings"]["ref_channel"] == OWN
+            lines += [f"  {folder / source['file']}  {_facts(source, own)}" for source in sources]
             if residual := report["residual"]:
                 lines.append(f"  {folder / residual['file']}  {residual['level_db']:.1f} dB")
+            if own:
+                lines += [f"  {line}" for line in _own_lines(report)]
             lines += [f"  {line}" for line in clock_lines(report["clocks"])]
             if any(source["mirror_azimuth_deg"] is not None for source in sources):
                 lines.append("  a line array cannot tell front from back, so both azimuths fit")
@@ -71,16 +75,31 @@ class Summary:
             LOG.warning("warning: %s: %s", outcome.task.brief_name, warning)
 
 
-def _facts(source: dict[str, Any]) -> str:
+def _own_lines(report: dict[str, Any]) -> list[str]:
+    lines = ["each source is at its own microphone (--ref-channel own)"]
+    if report["residual"]:
+        lines[0] += "; the residual has a channel for what each track lost"
+    owned = {source["reference_channel"] for source in report["sources"]}
+    if spare := [str(channel) for channel in report["channels_used"] if channel not in owned]:
+        lines.append(
+            f"channel {', '.join(spare)} is nobody's own, so it only helps and has no file; "
+            "to get one, raise --sources"
+        )
+    return lines
+
+
+def _facts(source: dict[str, Any], own: bool) -> str:
     if source["level_db"] < _SILENT_DB:
         return "silent"
     delays = " ".join("-" if d is None else f"{d:+.2f}" for d in source["delays_samples"])
-    text = f"{source['level_db']:.1f} dB, delays {delays} samples"
+    text = f"{source['level_db']:.1f} dB" + ("" if own else f", delays {delays} samples")
     if source["speaking_s"] is not None:
         minutes, seconds = divmod(round(source["speaking_s"]), 60)
         text = f"heard for {minutes}:{seconds:02}, {text}"
     if source["label"] is not None:
         text = f"{source['label']}, {text}"
+    if own:
+        text = f"{source['track']}: {text}"
     angles = [
         source[key] for key in ("azimuth_deg", "mirror_azimuth_deg") if source[key] is not None
     ]

@@ -11,3 +11,8 @@ def smoothed(values: np.ndarray, axis: int) -> np.ndarray:
     along[:-1] += neighbours[1:]
     total *= 0.5
     return total
+
+
+def locally(power: np.ndarray) -> np.ndarray:
+    """A spectrogram's power, smoothed over both frames and bins."""
+    return smoothed(smoothed(power, axis=1), axis=2)

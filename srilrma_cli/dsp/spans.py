@@ -7,10 +7,21 @@ import numpy as np
 
 Span = tuple[int, int]
 
+_PADDING_SECONDS = 0.005
+
 
 def runs(flags: np.ndarray) -> list[Span]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def padding(signal: np.ndarray, rate: int) -> np.ndarray:
+    """Flags (channel, sample) for runs of zeros too long to be any sound's, which stay zero."""
+    flags = np.zeros(signal.shape, bool)
+    for row, channel in zip(flags, signal, strict=True):
+        for start, stop in runs(channel == 0):
+            row[start:stop] = stop - start >= _PADDING_SECONDS * rate
+    return flags
 
 
 def joined(spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -96,8 +96,14 @@ class Fit(Generic[Model]):
         A listener is a row of weights on the microphones, the same in every bin or not.
         """
         demixing = self.demixing
-        gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)  # (listener, bin, row)
-        return self.model.images(self.mixture, demixing, gains)
+        gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)
+        return self.model.images(self.mixture, demixing, gains[:, None])
+
+    def own_images(self, listeners: np.ndarray) -> np.ndarray:
+        """Each source as only its own of the `listeners` heard it (source, sample)."""
+        demixing = self.demixing
+        gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)
+        return self.model.images(self.mixture, demixing, gains[None])[:, 0]
 
     def _loading_sums(self) -> np.ndarray:
         self._totals.loadings.floats[:] = 0

@@ -5,14 +5,17 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
 from ..errors import FileError
+from ..prepare.clocks.timing import Timing
 from .audio import AudioFile, open_audio
+from .broadcast import Timestamp
 
 STDIN = Path("-")
+_DAY_SECONDS = 86400
 
 
 class Input:
@@ -38,6 +41,30 @@ class Input:
         shared = [t for t in self.files[0].warnings if all(t in f.warnings for f in self.files)]
         own = [f"{f.name}: {text}" for f in self.files for text in f.warnings if text not in shared]
         return shared + own
+
+    @property
+    def track_names(self) -> list[str]:
+        """For each channel: its iXML name, or else its file's."""
+        return [
+            file.track_names.get(channel)
+            or PurePath(file.name).name + (f", channel {channel + 1}" if file.channels > 1 else "")
+            for file in self.files
+            for channel in range(file.channels)
+        ]
+
+    def timestamp(self, timing: Timing) -> Timestamp | None:
+        """Of the outputs' first sample, by the first file that has one."""
+        channel = 0
+        for file in self.files:
+            if file.timestamp:
+                start = timing.covered[channel][0] if channel else timing.origin
+                samples = round(file.timestamp.samples * self.rate / file.rate) - start
+                # Before midnight is late in the day before. Zero is "not set", and stays so.
+                if samples < 0:
+                    samples = samples % (_DAY_SECONDS * self.rate) if file.timestamp.samples else 0
+                return file.timestamp._replace(samples=min(samples, 2**64 - 1))
+            channel += file.channels
+        return None
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.vstack([file.read(start, stop) for file in self.files])

@@ -112,7 +112,8 @@ def _check_counts(report: Report) -> None:
     if not sources or any(len(t) < len(sources) or {*map(len, t)} != {channels} for t in tables):
         raise Misshapen("delays_samples must have a value for each source and channel")
     named = [*report["channels_used"], *report["output"]["channels"]]
-    if report["reference_channel"] not in report["output"]["channels"] or max(named) > channels:
+    references = [entry.get("reference_channel", named[-1]) for entry in (report, *sources)]
+    if any(c not in report["output"]["channels"] for c in references) or max(named) > channels:
         raise Misshapen("its channel numbers disagree")
 
 

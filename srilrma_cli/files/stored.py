@@ -12,25 +12,36 @@ from .report import REPORT, Report, read_report
 
 @dataclass(frozen=True)
 class StoredResult:
-    """Signals are as the reference microphone heard them."""
+    """Each source is as its reference microphone heard it."""
 
     report: Report
     sources: np.ndarray  # (source, frame)
-    mixture: np.ndarray  # the sources and the residual added up again
+    recorded: dict[int, np.ndarray]  # by reference channel: what the files add up to again
+
+    @property
+    def references(self) -> list[int]:
+        return _references(self.report)
 
 
 def read_result(folder: Path, seconds: float | None = None) -> StoredResult:
     """The result in `folder`, or only its first `seconds`."""
     report = read_report(folder / REPORT)
     entries = report["sources"] + ([report["residual"]] if report["residual"] else [])
-    signals = []
-    for entry in entries:
-        samples, _ = read_audio(folder / entry["file"], seconds)
-        channel = entry.get("reference_channel", report["reference_channel"])
-        column = report["output"]["channels"].index(channel) if samples.shape[1] > 1 else 0
-        signals.append(samples[:, column] / report["output"]["gain"])
-        if len(signals[-1]) != len(signals[0]):
-            raise FileError(f"{folder}: its files differ in length; separate the input again")
-    return StoredResult(
-        report, np.stack(signals[: len(report["sources"])]), np.sum(signals, axis=0)
-    )
+    files = [read_audio(folder / entry["file"], seconds)[0].T for entry in entries]
+    channels, references = report["output"]["channels"], _references(report)
+    if len({file.shape[1] for file in files}) > 1 or {*map(len, files)} - {1, len(channels)}:
+        raise FileError(f"{folder}: its files differ in length or channels; separate it again")
+
+    def at(number: int, channel: int) -> np.ndarray:
+        file = files[number] / report["output"]["gain"]
+        if len(file) > 1:
+            return file[channels.index(channel)]
+        return file[0] * (number >= len(references) or references[number] == channel)
+
+    sources = np.stack([at(number, channel) for number, channel in enumerate(references)])
+    recorded = {c: np.sum([at(n, c) for n in range(len(files))], axis=0) for c in references}
+    return StoredResult(report, sources, recorded)
+
+
+def _references(report: Report) -> list[int]:
+    return [s.get("reference_channel", report["reference_channel"]) for s in report["sources"]]

@@ -15,6 +15,7 @@ from .broadcast import Timestamp, bext_chunk
 from .wav import pcm_bytes, wav_header
 
 _BITS = {"pcm_16": 16, "pcm_24": 24, "pcm_32": 32}
+_FLAC_CHANNELS = 8
 _FLAC_ANY_RATE = 65535  # above it, a FLAC frame gives the rate in tens
 
 
@@ -23,6 +24,14 @@ def check_rate(encoding: Encoding, rate: int) -> None:
         raise InputError(
             f"FLAC cannot be written at {rate} Hz: above {_FLAC_ANY_RATE} Hz the rate must be a "
             "multiple of 10; use --format wav"
+        )
+
+
+def check_channels(encoding: Encoding, channels: int) -> None:
+    if encoding.format == "flac" and channels > _FLAC_CHANNELS:
+        raise InputError(
+            f"FLAC holds {_FLAC_CHANNELS} channels at most, and a file of this result needs "
+            f"{channels}; use --format wav"
         )
 
 

@@ -12,12 +12,14 @@ from ..pipeline.findings import Findings
 from ..prepare.clocks.timing import Recorder
 
 
-def describe(found: Findings, encoding: Encoding) -> Report:
+def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
+    """`tracks` name the input's channels."""
     speaking = found.speaking_s
     sources = [
         {
             "file": f"source_{n + 1}.{encoding.format}",
             "reference_channel": found.reference_channels[n],
+            "track": tracks[found.reference_channels[n] - 1],
             "delays_samples": _numbers(found.delays[n]),
             "channel_levels_db": _numbers(found.channel_levels_db[n], 1),
             "level_db": round(float(found.levels_db[n]), 2),

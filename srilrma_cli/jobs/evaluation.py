@@ -24,11 +24,17 @@ def evaluate(folder: Path, references: list[Path], mixture: Path | None) -> dict
             f"{folder}: it has {len(result.sources)} sources, but {len(references)} references "
             "were given; give one a source"
         )
-    truth = np.stack([_comparable(path, result) for path in references])
-    unprocessed = result.mixture if mixture is None else _comparable(mixture, result)
+    # Where each source has its own microphone, the references are in the sources' order.
+    channels = result.references
+    truth = np.stack(
+        [_comparable(*pair, result) for pair in zip(references, channels, strict=True)]
+    )
+    heard = result.recorded
+    if mixture is not None:
+        heard = {channel: _comparable(mixture, channel, result) for channel in heard}
     try:
         after, matching = _scores(truth, result.sources)
-        before, _ = _scores(truth, np.tile(unprocessed, (len(truth), 1)))
+        before, _ = _scores(truth, np.stack([heard[channel] for channel in channels]))
     except np.linalg.LinAlgError:
         raise InputError(
             f"{references[0]}: the references are copies of each other; give each source's own"
@@ -68,10 +74,10 @@ def _scores(truth: np.ndarray, estimates: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.array([*ratios, scale_invariant]), matching
 
 
-def _comparable(path: Path, result: StoredResult) -> np.ndarray:
-    """The file's reference channel, at the result's length."""
+def _comparable(path: Path, channel: int, result: StoredResult) -> np.ndarray:
+    """That channel of the file, at the result's length."""
     samples, rate = read_audio(path)
-    frames, channel = result.sources.shape[1], result.report["reference_channel"]
+    frames = result.sources.shape[1]
     if rate != result.report["input"]["rate"]:
         raise InputError(
             f"{path}: it is at {rate} Hz and the result at {result.report['input']['rate']} Hz; "
@@ -91,8 +97,7 @@ def _comparable(path: Path, result: StoredResult) -> np.ndarray:
             f"{path}: its {count} channels match neither the input's nor those used; "
             f"give channel {channel}, the reference, as mono"
         )
-    own = {source.get("reference_channel", channel) for source in report["sources"]}
-    signal = samples[:frames, np.isin(layout, [channel, *own])].sum(axis=1)
+    signal = samples[:frames, layout.index(channel)]
     if not np.isfinite(signal).all() or not signal.any():
         raise InputError(f"{path}: it is silent or holds NaN, so nothing can be scored against it")
     return np.pad(signal, (0, frames - len(signal)))

@@ -52,7 +52,8 @@ def _learn(
         facts["seconds"] = checks.timing.frames / rate
         facts["clocks"] = describe_clocks(checks.timing.recorders)
         facts["channels"] = [
-            _channel(checks, row, channel) for row, channel in enumerate(selection.channels)
+            _channel(checks, row, channel) | {"track": recording.track_names[channel]}
+            for row, channel in enumerate(selection.channels)
         ]
 
     analysis = analyse(recording, selection, settings, note)
@@ -63,6 +64,7 @@ def _learn(
         "sources": analysis.count.written,
         "channels_used": sorted(channel + 1 for channel in plan.channels),
         "reference_channel": plan.channels[0] + 1,
+        "own_channels": [plan.channels[mic] + 1 for mic in plan.owners],
         "fitted_band_hz": plan.working_rate / 2,
         "fitted_seconds": plan.time_map.length / rate,
         "blocks": len(analysis.edges),

@@ -15,7 +15,7 @@ def open_input(
 ) -> tuple[Input, Selection]:
     """Reads only headers, so anything past a limit is refused at once."""
     recording = Input(paths, cleanup)
-    numbered = settings.channels or settings.ref_channel or settings.images
+    numbered = settings.channels or settings.numbered_reference or settings.images
     order_matters = knowledge.array or knowledge.priors or numbered
     for file in recording.files:
         if order_matters and not file.order_known:

@@ -124,7 +124,7 @@ def _draw_turns(axes: Any, folder: Path, report: Report) -> None:
 
 def _draw_spectrograms(figure: Any, result: StoredResult, rows: int) -> None:
     rate, sources = result.report["input"]["rate"], result.report["sources"]
-    signals = np.vstack([result.mixture, result.sources])
+    signals = np.vstack([sum(result.recorded.values()), result.sources])
     spectra = Stft.from_ms(rate, 64, 16).analyse(signals / (np.abs(signals).max() or 1))
     levels = 20 * np.log10(np.abs(spectra) + 1e-12)
     levels -= levels.max()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..dsp.threads import using_threads
-from ..errors import InputError, SrilrmaError
+from ..errors import SrilrmaError
 from ..files.folders import claimed
 from ..files.inputs import Input
 from ..files.ownership import refuse_to_replace
@@ -20,7 +20,7 @@ from ..files.report import (
     write_report,
 )
 from ..files.rttm import write_turns
-from ..files.tracks import Tracks, check_rate
+from ..files.tracks import Tracks, check_channels, check_rate
 from ..pipeline.blocks import Progress
 from ..pipeline.rendering import Piece
 from ..pipeline.run import analyse, separate
@@ -30,8 +30,6 @@ from .describing import cost_rows, describe
 from .opening import open_input
 from .resuming import digest_of, earlier_result, fingerprint_of, names_written
 from .task import BatchOptions, Outcome, Task
-
-_MOST_FLAC_CHANNELS = 8
 
 
 def run_task(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
@@ -96,20 +94,18 @@ def _separate(
     progress: Progress,
 ) -> Report:
     settings, encoding, started = batch.settings, batch.encoding, time.perf_counter()
-    if (
-        settings.images
-        and encoding.format == "flac"
-        and len(selection.channels) > _MOST_FLAC_CHANNELS
-    ):
-        raise InputError(f"FLAC holds {_MOST_FLAC_CHANNELS} channels at most; use --format wav")
+    if settings.images:
+        check_channels(encoding, len(selection.channels))
     check_rate(encoding, recording.rate)
     recording.prepare()
     analysis = analyse(recording, selection, settings)
     checked = time.perf_counter()
     count, channels = analysis.count.written, analysis.output_channels
+    check_channels(encoding, len(channels))
     refuse_to_replace(folder, names_written(batch, count))
     with ExitStack() as cleanup:
-        widths, timestamp = [len(channels)] * (count + 1), recording.files[0].timestamp
+        widths = [len(channels) if settings.images else 1] * count + [len(channels)]
+        timestamp = recording.timestamp(analysis.timing)
         tracks = Tracks(draft, widths, recording.rate, analysis.timing.frames, timestamp, cleanup)
 
         def write(piece: Piece) -> None:
@@ -119,7 +115,7 @@ def _separate(
         found = separate(analysis, write, progress)
         if found.turns is not None:
             write_turns(draft, folder.name, found.turns)
-        report = describe(found, encoding)
+        report = describe(found, encoding, recording.track_names)
         names = {track: s["file"] for track, s in zip(found.order, report["sources"], strict=True)}
         if report["residual"]:
             names[count] = report["residual"]["file"]

@@ -14,6 +14,7 @@ from ..engine.stages import StageLog
 from ..sources.low_sources import has_twins, parted
 from ..sources.noise import is_noisy
 from ..sources.placing import Places
+from .by_owners import by_owners
 from .by_turns import by_turns
 from .fastmnmf import fastmnmf_blend
 from .segment import Estimate, Segment
@@ -36,6 +37,8 @@ _SETTLING = 10  # iterations in which random factors learn the outputs that they
 
 
 def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
+    if segment.owners is not None:
+        return by_owners(segment, segment.owners, rng, log)
     if segment.turns is not None:
         return by_turns(segment, segment.turns, log)
     recipe = fastmnmf_blend if segment.sources > segment.mics else blended_windows

@@ -24,10 +24,7 @@ def by_turns(segment: Segment, turns: Turns, log: StageLog) -> Estimate:
     images = fit_turns(signal, segment.rate, known, stft, segment.outputs, log, iterations)
     if segment.settings.linear:
         _filter_each_turn(segment, turns, images)
-    delays = np.zeros(
-        (segment.mics, segment.sources)
-    )  # this fit has none; the turns came with theirs
-    return Estimate.logged(images, delays, log)
+    return Estimate.logged(images, None, log)
 
 
 def _filter_each_turn(segment: Segment, turns: Turns, images: np.ndarray) -> None:

@@ -13,11 +13,10 @@ from ..sources.matching import best_matching, with_priors
 from ..sources.ranking import SAME_PLACE, rank_rows
 from .segment import Estimate, Segment
 from .steps.blending import MASK_WINDOW, blended
-from .steps.starts import prior_steering, random_start
+from .steps.starts import learnt_factors, prior_steering
 
 BLENDED_WINDOWS = (0.5, 0.5, 1, 1)  # multiples of --window-ms; repeats differ by their random start
 _ARRIVAL_WINDOW = 1 / 8  # short enough for one source to dominate a frame
-_SETTLING = 20  # iterations in which the factors learn the rough mask
 _SPILL = 0.02  # every source starts with some share of every row, or it could never gain one
 
 
@@ -62,11 +61,8 @@ def _start(segment: Segment, window: float, rng: Generator, delays: np.ndarray) 
     passed = np.abs(diagonaliser @ steering) ** 2 + 1e-12
     loadings = (passed / passed.sum(axis=1, keepdims=True)).mean(axis=0).T + _SPILL
 
-    rough = random_start(
-        segment, Mixture(_roughly_separated(segment, mixture, steering), mixture.stft), rng
-    )
-    rough.settle(_SETTLING)
-    model = FullRank(mixture, rough.model.bases, rough.model.activations, loadings)
+    rough = Mixture(_roughly_separated(segment, mixture, steering), mixture.stft)
+    model = FullRank(mixture, *learnt_factors(segment, rough, rng), loadings)
     return Fit(mixture, model, diagonaliser)
 
 

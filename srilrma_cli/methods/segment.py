@@ -32,6 +32,7 @@ class Segment:
     directions: Directions
     earlier_delays: np.ndarray | None = None  # of the sources heard before this segment
     turns: Turns | None = None  # None if the sources all sound throughout
+    owners: list[int] | None = None  # each source's own microphone, if they have them
 
     @property
     def mics(self) -> int:
@@ -69,12 +70,12 @@ class Segment:
 @dataclass(frozen=True)
 class Estimate:
     images: np.ndarray  # (source, output mic, sample)
-    delays: np.ndarray  # (mic, source), in samples behind the first microphone
+    delays: np.ndarray | None  # (mic, source), in samples behind the first microphone, if fitted
     stages: Stages
     delay_history: dict[int, np.ndarray]
 
     @classmethod
-    def logged(cls, images: np.ndarray, delays: np.ndarray, log: StageLog) -> Self:
+    def logged(cls, images: np.ndarray, delays: np.ndarray | None, log: StageLog) -> Self:
         return cls(images, delays, log.stages, log.delay_history)
 
     @classmethod

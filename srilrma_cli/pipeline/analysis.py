@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..options import Settings
 from ..prepare.clocks.timing import Timing
 from ..prepare.plan import Plan
@@ -35,18 +37,26 @@ class Analysis:
     @property
     def references(self) -> list[int]:
         """For each output, the microphone whose sound it has."""
-        count = self.count.written
-        return list(range(count)) if self.plan.isolated else [0] * count
+        return self.plan.owners or [0] * self.count.written
 
     @property
     def output_mics(self) -> list[int]:
-        """Of the microphones in use, those at which the sources are wanted."""
+        """Of the microphones in use, those at which the sources are wanted, unless they own one."""
         return list(range(len(self.plan.rows) if self.settings.images else 1))
 
     @property
+    def heard_at(self) -> np.ndarray:
+        """(source, output): the microphones of the images that blocks hold."""
+        if self.settings.images:
+            return np.tile(self.output_mics, (self.count.written, 1))
+        return np.c_[self.references]
+
+    @property
     def output_channels(self) -> list[int]:
-        """The input's channels that each output file has, unless it has its own reference."""
-        return self.plan.selection.channels if self.settings.images else self.plan.channels[:1]
+        """The input's channels that the files add up to. The residual has one for each."""
+        if self.settings.images:
+            return self.plan.selection.channels
+        return [self.plan.channels[mic] for mic in dict.fromkeys(self.references)]
 
     @property
     def warnings(self) -> list[str]:

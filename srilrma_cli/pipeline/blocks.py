@@ -97,7 +97,7 @@ def fit_block(
     estimate = RECIPES[settings.method](segment, np.random.default_rng([settings.seed, first]), log)
     images, delays = estimate.images, estimate.delays
     kept, sources = list(range(len(images))), []
-    if turns is None:
+    if delays is not None:
         stft = segment.stft(MASK_WINDOW)
         if count.fitted > count.written:
             levels = relative_levels(transfers(segment.signal, images[:, 0], stft))
@@ -109,11 +109,17 @@ def fit_block(
 
     if plan.working_rate != analysis.rate:
         images = with_treble(segment, estimate, signal, analysis.rate)
+    history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}
+    images = plan.repairs.unaligned(
+        refuse_divergence(images[kept]), analysis.heard_at[[0] * len(kept)]
+    )
+    return Block(first, last, levelled, images, sources, estimate.stages, history)
+
+
+def refuse_divergence(images: np.ndarray) -> np.ndarray:
     if not np.isfinite(images).all():
         raise InputError("the optimisation diverged; try another --seed or --method")
-    history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}
-    images = plan.repairs.unaligned(images[kept])
-    return Block(first, last, levelled, images, sources, estimate.stages, history)
+    return images
 
 
 def _in_output_order(

@@ -20,7 +20,7 @@ _UNHEARD = 1e-5  # −100 dB keeps levels finite
 
 @dataclass(frozen=True)
 class Findings:
-    """Channels and sources count from 1. Delays are samples behind the reference channel."""
+    """Channels and sources count from 1. Delays are samples behind a source's reference."""
 
     rate: int
     settings: Settings
@@ -57,10 +57,12 @@ def summarise(
     plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
     delays = delays_of(sources)
     known = 0 if directions.steering is None else directions.steering.shape[2]
-    if analysis.conversation or plan.isolated:  # their sources are in order already
+    if analysis.conversation or plan.owners:  # their sources are in order already
         known = len(sources)
     order = [*range(known), *(n for n in Places.of_sources(sources).order() if n >= known)]
     sources = [sources[n] for n in order]
+    references = [source.reference for source in sources]
+    pieces = [plan.owners.index(mic) for mic in references] if plan.owners else order
 
     def by_channel(values: np.ndarray) -> np.ndarray:
         spread = np.full((len(sources), recording.channels), np.nan)
@@ -69,7 +71,8 @@ def summarise(
 
     def as_given(working: np.ndarray) -> np.ndarray:
         relative = (working - working[0]).T[order] * recording.rate / plan.working_rate
-        return by_channel(relative + plan.repairs.lags)
+        relative += plan.repairs.lags
+        return by_channel(relative - relative[range(len(sources)), references][:, None])
 
     def decibels(energy: np.ndarray) -> np.ndarray:
         return 10 * np.log10(energy / recording.frames + 1e-99)
@@ -85,7 +88,7 @@ def summarise(
         elif source.faint:
             warnings.append(f"source {number} is faint, and may be only echo and noise")
 
-    if not (analysis.conversation or plan.isolated):
+    if not (analysis.conversation or plan.owners):
         warnings += [
             f"sources {first + 1} and {second + 1} are in one direction, so they may still be "
             "mixed; place the microphones so that the sources lie to different sides"
@@ -95,14 +98,13 @@ def summarise(
 
     seconds = delays[:, order] / plan.working_rate - directions.skew[:, None]
     levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
-    references = [source.reference for source in sources]
     levels = np.maximum(levels / levels[range(len(sources)), references][:, None], _UNHEARD)
     reference = plan.channels[0] + 1
     unexplained = np.any(energies.residual > _UNEXPLAINED * energies.recorded)
     return Findings(
         rate=recording.rate,
         settings=dataclasses.replace(
-            analysis.settings, sources=len(sources), ref_channel=reference
+            analysis.settings, sources=len(sources), ref_channel="own" if plan.owners else reference
         ),
         channels=sorted(channel + 1 for channel in plan.channels),
         reference_channel=reference,
@@ -110,9 +112,9 @@ def summarise(
         delays=as_given(delays),
         channel_levels_db=by_channel(20 * np.log10(levels)),
         azimuths=source_azimuths(
-            None if plan.isolated else directions.positions, seconds, analysis.settings
+            None if plan.owners else directions.positions, seconds, analysis.settings
         ),
-        levels_db=decibels(energies.sources[order]),
+        levels_db=decibels(energies.sources[pieces]),
         residual_db=float(decibels(energies.residual.mean())) if unexplained else None,
         shadows=shadows,
         delay_history={iteration: as_given(d) for iteration, d in history.items()},
@@ -121,7 +123,7 @@ def summarise(
         labels=[source.label for source in sources],
         clocks=analysis.timing.recorders,
         warnings=warnings,
-        order=order,
+        order=pieces,
     )
 
 

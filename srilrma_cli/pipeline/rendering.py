@@ -19,10 +19,10 @@ _IDLE_PIECE_SECONDS = 20  # bounds the memory that a long silence takes
 
 
 class Piece(NamedTuple):
-    """The next stretch of every output, at `Analysis.output_channels`."""
+    """The next stretch of every output."""
 
-    sources: np.ndarray  # (source, channel, sample)
-    residual: np.ndarray  # (channel, sample)
+    sources: np.ndarray  # (source, channel, sample): mono, but for --images
+    residual: np.ndarray  # (channel, sample), at `Analysis.output_channels`
     stages: Stages  # those run since the last piece
 
 
@@ -86,20 +86,21 @@ class Renderer:
 
     def _emit(self, images: np.ndarray, stages: Stages) -> None:
         analysis, energies = self._analysis, self._energies
-        sources = analysis.plan.repairs.unlevelled(images)
-        at_reference = sources[range(len(sources)), analysis.references]
-        energies.sources[:] += np.square(at_reference, dtype=np.float64).sum(axis=1)
+        sources = analysis.plan.repairs.unlevelled(images, analysis.heard_at)
         start, self._written = self._written, self._written + images.shape[2]
         recorded = analysis.recording.original.read(start, self._written)
-        if not (analysis.settings.images or analysis.plan.isolated):
-            recorded = with_stand_in(analysis, recorded, start)
         if analysis.settings.images:
+            at_reference = sources[range(len(sources)), analysis.references]
             sources = np.einsum("cm,nmt->nct", self._spread(), sources)
-            recorded = recorded[analysis.output_channels]
+            explained = sources.sum(axis=0, dtype=np.float64)
+        elif analysis.plan.owners:
+            explained = at_reference = sources[:, 0]
         else:
-            channels = [analysis.plan.channels[mic] for mic in set(analysis.references)]
-            sources, recorded = at_reference[:, None], recorded[channels].sum(axis=0, keepdims=True)
-        residual = (recorded - sources.sum(axis=0, dtype=np.float64)).astype(np.float32)
+            at_reference, explained = sources[:, 0], sources.sum(axis=0, dtype=np.float64)
+            recorded = with_stand_in(analysis, recorded, start)
+        recorded = recorded[analysis.output_channels]
+        residual = (recorded - explained).astype(np.float32)
+        energies.sources[:] += np.square(at_reference, dtype=np.float64).sum(axis=1)
         energies.residual[:] += np.square(residual, dtype=np.float64).sum(axis=1)
         energies.recorded[:] += np.square(recorded).sum(axis=1)
         self._write(Piece(sources, residual, stages))

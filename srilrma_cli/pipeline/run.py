@@ -10,7 +10,6 @@ from ..dsp.stft import Stft
 from ..engine.echo import late_echo
 from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
-from ..errors import InputError
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
 from ..prepare.clocks.syncing import synchronise
@@ -21,13 +20,15 @@ from ..prepare.selection import Selection
 from ..sources.conversation import find_conversation, given_conversation
 from ..sources.counting import Count, check_priors, count_sources
 from ..sources.directions import settle_directions
+from ..sources.given_turns import check_turns
+from ..sources.owned import OwnedSources, with_given_turns
 from ..sources.ranking import RankedRows, rank_rows
 from ..sources.tracking import Tracker
 from .analysis import Analysis
 from .blocks import Progress, block_edges, tracked_blocks
 from .conversing import conversation_blocks
 from .findings import Findings, summarise
-from .isolated import copied_blocks, isolated_sources
+from .own_tracks import own_blocks
 from .rendering import Piece, Renderer
 
 
@@ -55,11 +56,11 @@ def analyse(
     excerpt = cache(repaired.excerpt)
     overall_trial = cache(lambda: trial_fit(excerpt()))
     directions, conversation = settle_directions(settings, plan, overall_trial), None
-    if selection.turns and plan.isolated:
-        raise InputError("its channels share no sound, so each is one source; leave --turns out")
     if selection.turns:
+        check_turns(selection.turns, recording.frames / recording.rate)
+    if selection.turns and not plan.owners:
         conversation = given_conversation(repaired, selection.turns)
-    elif settings.method == "auto" and not plan.isolated:
+    elif settings.method == "auto" and not plan.owners:
         conversation = find_conversation(repaired, settings, directions.steering, trial_fit)
     if conversation:
         estimated = not (settings.sources or selection.turns)
@@ -73,10 +74,14 @@ def analyse(
 def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
     """Hands `write` the outputs a piece at a time, in memory that does not grow with length."""
     renderer = Renderer(analysis, write)
-    if analysis.plan.isolated:
-        for block in copied_blocks(analysis):
+    if analysis.plan.owners:
+        heard = OwnedSources(analysis.plan, analysis.rate)
+        for block in own_blocks(analysis, heard, progress):
             renderer.add(block)
-        return summarise(analysis, isolated_sources(analysis), renderer.finish(), {})
+        sources = heard.sources()
+        if turns := analysis.plan.selection.turns:
+            sources = with_given_turns(sources, turns, analysis.rate)
+        return summarise(analysis, sources, renderer.finish(), {})
     if conversation := analysis.conversation:
         for block in conversation_blocks(analysis, conversation, progress):
             renderer.add(block)

@@ -1,5 +1,6 @@
 """Everything that is wrong with a recording's channels, and when."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,9 @@ from .bridging import bridged_absences
 from .bursts import Burst, find_bursts
 from .clocks.notices import UNALIGNED
 from .clocks.timing import Timing
-from .faults import UNRELATED, Fault, dropouts, find_faults
+from .close_miking import own_microphones
+from .faults import UNRELATED, Fault, dropouts, find_faults, find_hissing, find_outsiders
+from .owners import Owners
 from .patching import Patched
 from .relations import deaf_frames, related_groups
 from .selection import Selection
@@ -43,7 +46,8 @@ class Checks:
     faults: dict[int, Fault]  # channels that are left out
     outages: dict[int, Outage]  # of channels that cannot be done without
     bangs: list[Span]  # in frames of the statistics
-    isolated: bool  # whether no two of the usable channels share any sound
+    owners: Owners | None  # if each source is to have its own microphone's sound
+    groups: list[list[int]]  # of the usable channels: those that share sound
     timing: Timing
     absent: np.ndarray  # flags for the frames in which a usable channel's recorder was not running
 
@@ -75,22 +79,31 @@ def check_channels(
         raise InputError(f"it is too short ({seconds:.3f} s); give a few seconds of sound")
     recording = bridged_absences(recording, timing, channels)
     stats = measure_channels(recording, channels)
+    absent = absent_frames(timing, channels, rate, stats.frame)
+    faults, bins = _find_faults(stats, channels, recording, find_hissing)
+    rows = [row for row in range(len(channels)) if row not in faults]
+    # At a close microphone, what would be a burst, a dropout or a stranger is somebody's own.
+    owners = own_microphones(recording, selection, settings, stats, rows, absent[rows])
+    if owners:
+        return _own_tracks(
+            recording, stats, faults, owners, related_groups(stats, rows, bins), timing
+        )
+
     gaps = [gap for channel in channels for gap in timing.absent(channel)]
     bursts = find_bursts(stats, rate, recording.frames)
+    whole = recording, stats
     if bursts := [burst for burst in bursts if not overlapping(gaps, *burst.span)]:
         recording = Patched(recording, channels, bursts)
         stats = measure_channels(recording, channels)
-    numbers = [channel + 1 for channel in channels]
-    bins = working_band(stats, rate)[1]
-    faults = find_faults(stats, numbers, recording.step, bins)
+    faults, bins = _find_faults(stats, channels, recording, find_outsiders)
     for row, fault in faults.items():
         if timing.files and timing.unaligned(channels[row]) and fault.cause == UNRELATED:
             faults[row] = Fault(f"({timing.files[channels[row]]}) {UNALIGNED}")
-    absent = absent_frames(timing, channels, rate, stats.frame)
 
     rows = [row for row in range(len(channels)) if row not in faults]
-    isolated = len(related_groups(stats, rows, bins)) == len(rows)
-    outages = {} if isolated else _outages(recording, stats, rows, absent)
+    if len(groups := related_groups(stats, rows, bins)) == len(rows):
+        return _own_tracks(*whole, faults, Owners(rows, np.ones(len(channels)), []), groups, timing)
+    outages = _outages(recording, stats, rows, absent)
     for row, outage in sorted(outages.items(), key=lambda item: -item[1].frames.sum()):
         needed = max(2, settings.sources or 3)
         if outage.frames.mean() > _MOSTLY_OUT and (settings.masks or not settings.sources):
@@ -98,9 +111,34 @@ def check_channels(
         if len(channels) - len(faults) > needed:
             faults[row] = Fault(outages.pop(row).cause)
     rows = [row for row in rows if row not in faults]
-    bangs = [] if isolated else find_bangs(stats, rows)
-    missing = np.asarray(absent[[] if isolated else rows].any(axis=0))
-    return Checks(recording, stats, bursts, faults, outages, bangs, isolated, timing, missing)
+    bangs, missing = find_bangs(stats, rows), np.asarray(absent[rows].any(axis=0))
+    return Checks(recording, stats, bursts, faults, outages, bangs, None, [rows], timing, missing)
+
+
+def _own_tracks(
+    recording: Recording,
+    stats: Statistics,
+    faults: dict[int, Fault],
+    owners: Owners,
+    groups: list[list[int]],
+    timing: Timing,
+) -> Checks:
+    """No time is set aside, since each track is wanted whole."""
+    none_missing = np.zeros(stats.power.shape[1], bool)
+    return Checks(recording, stats, [], faults, {}, [], owners, groups, timing, none_missing)
+
+
+def _find_faults(
+    stats: Statistics,
+    channels: list[int],
+    recording: Recording,
+    find_others: Callable[[Statistics, list[int], int], dict[int, Fault]],
+) -> tuple[dict[int, Fault], int]:
+    """Silent channels, copies and those that `find_others` adds; and the bins that hold signal."""
+    bins = working_band(stats, recording.rate)[1]
+    faults = find_faults(stats, [channel + 1 for channel in channels], recording.step, bins)
+    live = [row for row in range(len(channels)) if row not in faults]
+    return faults | find_others(stats, live, bins), bins
 
 
 def _outages(

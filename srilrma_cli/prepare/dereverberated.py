@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dsp.recording import Recording
 from ..dsp.resampling import resampled
-from ..dsp.spans import runs
+from ..dsp.spans import padding
 from ..errors import InputError
 from .plan import Plan
 from .repaired import RepairedRecording
@@ -20,7 +20,6 @@ _STRETCH_SECONDS = 30  # the most that one filter serves: enough to learn from, 
 _LEAD_SECONDS = 1  # read before a stretch, since its first echoes come from there
 _OVERLAP_SECONDS = 0.5  # over which one filter's echo gives way to the next one's
 _FADE_SECONDS = 0.01  # beside a long pause, which is left as it is
-_PADDING_SECONDS = 0.005  # so long a run of zeros is no sound's, and stays zero
 _SAMPLE = np.dtype(np.float32)
 
 
@@ -95,14 +94,12 @@ class Dereverberated:
         # Left in, a lag would let one channel predict another's direct sound.
         aligned = plan.repairs.aligned(levelled)
         signal = repaired.at_working_rate(aligned)
-        groups = np.split(signal, len(signal)) if plan.isolated else [signal]
-        echo = np.vstack([self._find_echo(group, rate) for group in groups])
-        echo = plan.repairs.unaligned(resampled(echo, rate, self.rate, aligned.shape[1])[None])[0]
-        for row, channel in zip(echo, levelled, strict=True):
-            for start, stop in runs(channel == 0):
-                if stop - start >= _PADDING_SECONDS * self.rate:
-                    row[start:stop] = 0
-        return echo
+        echo = np.empty_like(signal)
+        for group in plan.groups:
+            echo[group] = self._find_echo(signal[group], rate)
+        echo = resampled(echo, rate, self.rate, aligned.shape[1])
+        echo = plan.repairs.unaligned(echo[None], np.arange(len(echo))[None])[0]
+        return echo * ~padding(levelled, self.rate)
 
 
 def _rise(samples: int) -> np.ndarray:

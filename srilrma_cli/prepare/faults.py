@@ -16,7 +16,7 @@ _SOUNDING, _STEPS = 1e-3, 10
 # typical bin, even where bass makes them nearly equal in total.
 _COPY_IN_TOTAL, _COPY_IN_TYPICAL_BIN = 1e-6, 2e-3
 
-UNRELATED = "shares no sound with the others"
+UNRELATED, _HISS = "shares no sound with the others", "is only hiss or hum"
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,18 @@ def find_faults(stats: Statistics, numbers: list[int], step: float, bins: int) -
             cause = f"is a delayed or filtered copy of channel {numbers[other]}"
             faults[row] = Fault(cause, np.zeros(len(numbers)))
             live.remove(row)
-    faults |= _strangers(stats, live, bins)
+    return faults
+
+
+def find_hissing(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
+    """Open inputs. Among close microphones, these are the only outsiders that are a fault."""
+    alone = [group[0] for group in related_groups(stats, live, bins) if len(group) == 1]
+    return {row: Fault(_HISS) for row in alone if spread(stats.treble[row]) < STEADY}
+
+
+def find_outsiders(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
+    """Channels that are no part of the array that the others make."""
+    faults = _strangers(stats, live, bins)
     if (chip := processed_channel(stats, [row for row in live if row not in faults])) is not None:
         faults[chip] = Fault("is late and its level wanders, as an array's processed output does")
     return faults
@@ -67,11 +78,7 @@ def _strangers(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault
     if len(kept) < 2:  # nothing is shared, so there is no majority to go by
         loudest = power[list(set(live) - hissing)].max(initial=0)
         kept = [row for row in live if row not in hissing and power[row] > _STRAY * loudest]
-    return {
-        row: Fault("is only hiss or hum" if row in hissing else UNRELATED)
-        for row in live
-        if row not in kept
-    }
+    return {row: Fault(_HISS if row in hissing else UNRELATED) for row in live if row not in kept}
 
 
 def dropouts(stats: Statistics, rows: list[int], step: float) -> np.ndarray:

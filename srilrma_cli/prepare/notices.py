@@ -4,6 +4,8 @@ import numpy as np
 
 from .bursts import Burst
 from .checks import Checks
+from .clocks.notices import UNALIGNED, isolated_notice
+from .owners import Owners
 from .repairs import Repairs
 
 _WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
@@ -48,15 +50,37 @@ def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: i
     return notices
 
 
+def owner_notices(checks: Checks, owners: Owners, channels: list[int]) -> list[str]:
+    """`channels` are the selection's."""
+    timing, alone = checks.timing, [group[0] for group in checks.groups if len(group) == 1]
+    if len(alone) == len(checks.groups):
+        return [isolated_notice(timing, [channels[row] for row in alone])]
+    notices = [
+        f"{timing.name(channels[row])} {UNALIGNED}; it is "
+        + ("written as it is" if row in owners.mics else "left out")
+        for row in alone
+    ]
+    notices += [
+        f"{timing.name(channels[row])} is not clearly anyone's own microphone, so its file may "
+        "hold little, or another's sound; if so, lower --sources"
+        for row in owners.unheard
+    ]
+    return notices
+
+
+def offset_notices(repairs: Repairs, channels: list[int]) -> list[str]:
+    steady = np.abs(np.sign(repairs.offsets).mean(axis=1)) > 2 * _ONE_SIGN - 1
+    if not (mics := np.flatnonzero(steady).tolist()):
+        return []
+    return [
+        f"channel {_listed(mics, [channel + 1 for channel in channels])} has a DC offset of up to "
+        f"{np.abs(repairs.offsets[mics]).max():.2g}, which goes to the residual"
+    ]
+
+
 def repair_notices(repairs: Repairs, numbers: list[int], rate: int, array_known: bool) -> list[str]:
     """`numbers` name the microphones in use. With a known array, any lag is beyond its reach."""
     notices = []
-    steady = np.abs(np.sign(repairs.offsets).mean(axis=1)) > 2 * _ONE_SIGN - 1
-    if mics := np.flatnonzero(steady).tolist():
-        notices.append(
-            f"channel {_listed(mics, numbers)} has a DC offset of up to "
-            f"{np.abs(repairs.offsets[mics]).max():.2g}, which goes to the residual"
-        )
     for number, gain, lag in zip(numbers, repairs.gains, repairs.lags / rate, strict=True):
         decibels, found = -20 * np.log10(abs(gain)), []
         if abs(decibels) > _WRONG_GAIN_DB:

@@ -1,6 +1,6 @@
 """Decides how to treat a recording, before any method runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from ..errors import InputError
 from ..options import Settings
 from .band import working_band
 from .checks import Checks
-from .clocks.notices import absence_notices, isolated_notice, skip_notices
+from .clocks.notices import absence_notices, skip_notices
 from .clocks.timing import Timing
 from .faults import Fault
-from .notices import channel_notices, refusal, repair_notices
+from .notices import channel_notices, offset_notices, owner_notices, refusal, repair_notices
 from .priors import working_steering
 from .relations import drowned
 from .repairs import Repairs, find_repairs
@@ -26,13 +26,18 @@ class Plan:
     selection: Selection
     faults: dict[int, Fault]
     rows: list[int]  # of the selection: the microphones in use, reference first
-    isolated: bool  # whether no two of them share any sound
+    owners: list[int]  # the microphones that are each a source's own; none if one serves all
+    groups: list[list[int]]  # microphones that share sound
     repairs: Repairs
     time_map: TimeMap
     working_rate: int
     steering: np.ndarray | None  # priors (bin, mic, source) on the repaired signals
     warnings: list[str]
     timing: Timing
+
+    @property
+    def isolated(self) -> bool:
+        return len(self.groups) == len(self.rows)
 
     @property
     def channels(self) -> list[int]:
@@ -53,13 +58,12 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
     warnings += [
         f"the priors do not cover channel {c + 1}, so it is left out" for c in selection.unknown
     ]
-    reference, why = _reference(checks, rows, numbers, settings.ref_channel)
-    if not checks.isolated:
-        rows.sort(key=lambda row: row != reference)
-        warnings += why
+    reference, why = _reference(checks, rows, numbers, settings.numbered_reference)
+    rows.sort(key=lambda row: row != reference)
+    warnings += why
 
     time_map = _time_map(checks, rows, numbers, settings)
-    if (seconds := time_map.length / rate) < _BRIEF_SECONDS:
+    if (seconds := time_map.length / rate) < _BRIEF_SECONDS and len(checks.groups) < len(rows):
         warnings.append(f"only {seconds:.1f} s of sound: too short to separate well")
 
     reach = None
@@ -69,17 +73,20 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
     working_rate, bins = working_band(stats, rate)
     repairs = find_repairs(stats, rows, checks.broken, bins, rate, reach)
     channels = [selection.channels[row] for row in rows]
-    if checks.isolated:
-        warnings.append(isolated_notice(checks.timing, channels))
+    warnings += skip_notices(checks.timing) + offset_notices(repairs, channels)
+    if owners := checks.owners:
+        repairs = replace(repairs, gains=owners.gains[rows] / owners.gains[reference])
+        warnings += owner_notices(checks, owners, selection.channels)
     else:
-        warnings += absence_notices(checks.timing, channels, rate) + skip_notices(checks.timing)
+        warnings += absence_notices(checks.timing, channels, rate)
         warnings += repair_notices(repairs, [numbers[row] for row in rows], rate, reach is not None)
     steering = working_steering(selection, rows, repairs, settings, rate, working_rate)
     return Plan(
         selection,
         checks.faults,
         rows,
-        checks.isolated,
+        [rows.index(row) for row in owners.mics] if owners else [],
+        [sorted(map(rows.index, group)) for group in checks.groups],
         repairs,
         time_map,
         working_rate,
@@ -93,6 +100,8 @@ def _reference(
     checks: Checks, rows: list[int], numbers: list[int], asked: int | None
 ) -> tuple[int, list[str]]:
     """The channel asked for or else the first clean one, and a warning if that is a surprise."""
+    if checks.owners:
+        return checks.owners.mics[0], []
     if asked and numbers.index(asked) in rows:
         return numbers.index(asked), []
     noisy = drowned(checks.stats, rows)
@@ -107,7 +116,7 @@ def _reference(
 
 def _time_map(checks: Checks, rows: list[int], numbers: list[int], settings: Settings) -> TimeMap:
     recording = checks.patched
-    if checks.isolated:
+    if checks.owners:
         return TimeMap([(0, recording.frames)], [])
     time_map = find_time_map(
         checks.stats, rows, checks.broken, checks.ringing, recording.rate, recording.frames

@@ -33,9 +33,9 @@ class Repairs:
             recorded[mic] -= offset * ~(zero[1:-1] & (zero[2:] | zero[:-2]))
         return (recorded * (self.gains[:, None] / self.level)).astype(np.float32)
 
-    def unlevelled(self, images: np.ndarray) -> np.ndarray:
-        """Images (source, first few mics, sample) as recorded. Offsets belong to no source."""
-        return images * (self.level / self.gains[: images.shape[1], None]).astype(np.float32)
+    def unlevelled(self, images: np.ndarray, heard_at: np.ndarray) -> np.ndarray:
+        """Images at the mics `heard_at` (source, output), as recorded. Offsets are no source's."""
+        return images * (self.level / self.gains[heard_at, None]).astype(np.float32)
 
     def aligned(self, signal: np.ndarray) -> np.ndarray:
         """A little longer, with the lags taken out.
@@ -51,11 +51,13 @@ class Repairs:
             row[start : start + samples] = channel
         return longer
 
-    def unaligned(self, images: np.ndarray) -> np.ndarray:
+    def unaligned(self, images: np.ndarray, heard_at: np.ndarray) -> np.ndarray:
         starts = self.lags.max() - self.lags
         samples = images.shape[2] - starts.max()
-        mics = range(images.shape[1])
-        return np.stack([images[:, m, starts[m] : starts[m] + samples] for m in mics], axis=1)
+        shorter = np.empty((*images.shape[:2], samples), images.dtype)
+        for index, mic in np.ndenumerate(heard_at):
+            shorter[index] = images[index][starts[mic] : starts[mic] + samples]
+        return shorter
 
 
 def _baseline(means: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ def _check_talkers(settings: Settings, turns: tuple[Turn, ...]) -> None:
 
 
 def _check_reference(settings: Settings, selected: list[int]) -> None:
-    if settings.ref_channel and settings.ref_channel - 1 not in selected:
+    if settings.numbered_reference and settings.numbered_reference - 1 not in selected:
         usable = ", ".join(str(channel + 1) for channel in selected)
         raise InputError(
             f"--ref-channel {settings.ref_channel} is not in use; choose from {usable}"

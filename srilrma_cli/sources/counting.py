@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dsp.stft import Stft
+from ..dsp.turns import talker_names
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.plan import Plan
@@ -54,13 +55,13 @@ def count_sources(
         return max(paths, evident, 1 + _even_pair(rows, placed=paths > 0))
 
     wanted = settings.sources
-    if plan.isolated:
-        if wanted not in (None, mics):
+    if owners := len(plan.owners):
+        if (wanted := wanted or len(talker_names(plan.selection.turns))) not in (0, owners):
             raise InputError(
                 f"its {mics} channels share no sound, so each is one source and they cannot give "
-                f"{wanted}; drop --sources, or check that they are of the same take"
+                f"{wanted}; drop --sources and --turns, or check that they are of the same take"
             )
-        return Count(mics, mics, False)
+        return Count(owners, owners, not wanted and not plan.isolated)
     if wanted is None and settings.method == "auto" and priors < mics:
         found = max(priors, heard())
         return Count(found, found, True)

@@ -17,16 +17,19 @@ _SLACK_SECONDS = 1.0  # by which a diariser's last turn may run past the end
 _ALONE_SECONDS = 0.5  # the least from which a talker's covariance can be learnt
 
 
-def given_talkers(
-    recording: RepairedRecording, bearings: Bearings, turns: tuple[Turn, ...]
-) -> tuple[list[Source], Seating]:
-    rate, time_map = recording.original.rate, recording.plan.time_map
-    seconds, last = recording.original.frames / rate, max(turn.end for turn in turns)
+def check_turns(turns: tuple[Turn, ...], seconds: float) -> None:
+    last = max(turn.end for turn in turns)
     if last > seconds + _SLACK_SECONDS:
         raise InputError(
             f"it lasts {seconds:.1f} s, but --turns go on to {last:.1f} s; give this recording's "
             "turns, in seconds"
         )
+
+
+def given_talkers(
+    recording: RepairedRecording, bearings: Bearings, turns: tuple[Turn, ...]
+) -> tuple[list[Source], Seating]:
+    rate, time_map = recording.original.rate, recording.plan.time_map
     seats, names = [], talker_names(turns)
     for name in names:
         spans = [(t.start * rate, t.end * rate) for t in turns if t.talker == name]

@@ -49,7 +49,7 @@ class FullRank(SourceModel):
         for row, spectrum in enumerate(rows):
             shares = self._shares(row)
             for heard, gain in zip(spectra, gains, strict=True):
-                heard += shares * (gain[:, row] * spectrum)
+                heard += shares * (gain[:, None, :, row] * spectrum)
         return np.stack([mixture.stft.synthesise(s, mixture.samples) for s in spectra], axis=1)
 
     def _shares(self, row: int) -> np.ndarray:

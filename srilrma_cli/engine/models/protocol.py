@@ -37,6 +37,10 @@ class SourceModel(Protocol):
         return
 
     def images(self, mixture: Mixture, demixing: np.ndarray, gains: np.ndarray) -> np.ndarray:
-        """Signals (source, listener, sample), given the rows' gains (listener, bin, row)."""
-        filters = (gain[:, : self.sources, None] * demixing[:, : self.sources] for gain in gains)
-        return np.stack([mixture.filtered(these) for these in filters], axis=1)
+        """Signals (source, listener, sample), given the rows' gains (listener, source, bin, row).
+
+        If the gains are the same for every source, that axis has one entry.
+        """
+        own = np.arange(self.sources)
+        scales = gains[:, own % gains.shape[1], :, own].transpose(1, 2, 0)[..., None]
+        return np.stack([mixture.filtered(s * demixing[:, own]) for s in scales], axis=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...dsp.smoothing import smoothed
+from ...dsp.smoothing import locally
 from ...dsp.stft import Stft
 
 MASK_WINDOW = 0.5  # of --window-ms: masks need detail in time more than filters do
@@ -46,4 +46,4 @@ def blend(estimates: np.ndarray, heard: np.ndarray, stft: Stft) -> np.ndarray:
 
 
 def _locally(power: np.ndarray) -> np.ndarray:
-    return smoothed(smoothed(power, axis=1), axis=2) + _TINY
+    return locally(power) + _TINY

@@ -12,6 +12,8 @@ from ...sources.azimuth_votes import blind_delays
 from ...sources.ranking import rank_rows
 from ..segment import Segment
 
+_SETTLING = 20  # iterations
+
 
 def random_start(
     segment: Segment, mixture: Mixture, rng: Generator, demixing: np.ndarray | None = None
@@ -19,6 +21,15 @@ def random_start(
     """ILRMA's start: random factors, and W the identity unless given."""
     factors = random_factors(mixture, segment.sources, segment.settings.bases or 1, rng)
     return Fit(mixture, LowRank(mixture, *factors), demixing)
+
+
+def learnt_factors(
+    segment: Segment, guide: Mixture, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bases and activations that fit a rough separation, which has one source a channel."""
+    rough = random_start(segment, guide, rng)
+    rough.settle(_SETTLING)
+    return rough.model.bases, rough.model.activations
 
 
 def steered_start(segment: Segment, mixture: Mixture, rng: Generator, steering: np.ndarray) -> Fit:

@@ -1,0 +1,126 @@
+"""By how much each channel leads the others when a sound begins at it.
+
+Only a few half-second moments are read, however long the recording: those in which each channel
+stands out most, so that one remark is enough, and a spread of ordinary ones.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..dsp.recording import Recording
+from ..dsp.smoothing import smoothed
+from ..dsp.spans import widened
+from ..dsp.steering import signed_lag
+from ..dsp.stft import Stft
+from .statistics import WINDOW_FRAMES, Statistics
+
+_MOMENT_FRAMES = WINDOW_FRAMES // 2
+_MOMENTS_A_CHANNEL, _ORDINARY_MOMENTS = 8, 16
+_BAND = slice(3, 400)  # 50 Hz to 6 kHz
+_POINTS = 60  # of a moment: with more, the neighbours' notes outvote a band's softest player
+_RUMBLE = 0.01  # weight of the whole power beside the treble's, so that a bass counts too
+_SILENT = 1e-7  # beside a channel's mean power: keeps a lead over digital silence finite
+_TIMED_MOMENTS = 3
+_CLEAR_PEAK = 6.0  # standard deviations of the correlation
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Mics are the rows that were asked for. Leads are in dB as recorded, gains and all."""
+
+    points: np.ndarray  # (mic, other, moment, point): over the other, where mic rises most
+    ordinary: np.ndarray  # flags, for the moments
+    agreement: np.ndarray  # (moment, mic, mic), as in the statistics
+    spectra: np.ndarray  # (mic, moment, frame, bin)
+    frame_seconds: float
+
+    @cached_property
+    def greatest(self) -> np.ndarray:
+        """(mic, other), of any moment."""
+        return np.median(self.points, axis=3).max(axis=2)
+
+    def over_all(self, mic: int, others: list[int], offsets: np.ndarray) -> np.ndarray:
+        """For each moment, the lead over the nearest of `others`, each with its offset added."""
+        return np.median((self.points[mic] + offsets[:, None, None])[others].min(axis=0), axis=1)
+
+    def best_moments(self, mic: int, other: int) -> np.ndarray:
+        return np.argsort(-np.median(self.points[mic, other], axis=1))[:_TIMED_MOMENTS]
+
+    def delay(self, mic: int, other: int) -> float | None:
+        """Seconds after which `other` hears the sounds that `mic` leads with, if that is clear."""
+        near, far = self.spectra[:, self.best_moments(mic, other)][[mic, other]]
+        ahead, behind = self.greatest[mic, other], -self.greatest[other, mic]
+        own = np.abs(near) > np.abs(far) * 10 ** ((0.8 * ahead + 0.2 * behind) / 20)
+        cross = far * near.conj()
+        phases = np.sum(own * cross / (np.abs(cross) + 1e-30), axis=(0, 1))
+        correlation = np.abs(np.fft.irfft(np.pad(phases, (_BAND.start, 0)), 8 * _BAND.stop))
+        if correlation.max() <= _CLEAR_PEAK * np.sqrt(np.mean(correlation**2)):
+            return None
+        lag = signed_lag(correlation.argmax(keepdims=True), len(correlation))
+        return float(lag[0] / len(correlation) * self.frame_seconds)
+
+
+def measure_leads(
+    recording: Recording,
+    channels: list[int],
+    stats: Statistics,
+    rows: list[int],
+    absent: np.ndarray,
+) -> Leads | None:
+    """`rows` are of the statistics and of `channels`. `absent` (mic, frame) is avoided if any are not.
+
+    None if there is not one moment of sound.
+    """
+    length = _MOMENT_FRAMES * stats.frame
+    standing_out, ordinary = _choose_moments(stats, rows, recording.frames // length, absent)
+    if not (moments := sorted({*standing_out, *ordinary})):
+        return None
+    stft, scale = Stft(stats.frame, stats.frame // 2), np.sqrt(stats.power[rows].mean(axis=1))
+
+    def spectrum(moment: int) -> np.ndarray:
+        signal = recording.read(moment * length, (moment + 1) * length)[channels][rows]
+        signal -= signal.mean(axis=1, keepdims=True)
+        return stft.analyse(signal / scale[:, None])[:, 1:-1, _BAND]
+
+    spectra = np.stack([spectrum(moment) for moment in moments], axis=1)
+    power = smoothed(spectra.real**2 + spectra.imag**2, axis=3) + np.float32(_SILENT)
+    # A sound may reach the other microphone a frame sooner or later.
+    held = widened(power.swapaxes(2, 3), 1, 1).swapaxes(2, 3)[:, :, 2:]
+    rises = (power[:, :, 2:] - power[:, :, :-2]) * np.arange(*_BAND.indices(stft.bins), dtype="f4")
+    own, held, rises = (a.reshape(*a.shape[:2], -1) for a in (power[:, :, 2:], held, rises))
+    chosen = np.argpartition(-rises, _POINTS, axis=2)[..., :_POINTS]
+    ratios = [
+        np.take_along_axis(own[mic], at, 1) / np.take_along_axis(held, at[None], 2)
+        for mic, at in enumerate(chosen)
+    ]
+    gains = 20 * np.log10(scale[:, None] / scale)[..., None, None]
+    return Leads(
+        points=10 * np.log10(ratios) + gains,
+        ordinary=np.isin(moments, ordinary),
+        agreement=stats.agreement[np.array(moments) // 2][:, rows][:, :, rows],
+        spectra=spectra * (scale / scale.max()).astype(np.float32)[:, None, None, None],
+        frame_seconds=stats.frame / recording.rate,
+    )
+
+
+def _choose_moments(
+    stats: Statistics, rows: list[int], count: int, absent: np.ndarray
+) -> tuple[list[int], list[int]]:
+    frames = np.arange(count * _MOMENT_FRAMES).reshape(count, _MOMENT_FRAMES)
+    power = (stats.treble + _RUMBLE * stats.power)[rows][:, frames].mean(axis=2)
+    if not (missed := absent[:, frames].any(axis=(0, 2))).all():
+        power[:, missed] = 0
+    if not power.any():
+        return [], []
+    power /= power.mean(axis=1, keepdims=True) + 1e-300
+    levels = np.log(power + _SILENT)
+    standing_out = []
+    for level, own in zip(levels, power, strict=True):
+        loud = np.flatnonzero((own >= np.median(own[power.any(axis=0)])) & (own > 0))
+        lead = (level - levels.mean(axis=0))[loud]
+        standing_out += loud[np.argsort(-lead, kind="stable")[:_MOMENTS_A_CHANNEL]].tolist()
+    together = power.mean(axis=0)
+    loud = np.flatnonzero(together >= np.median(together[together > 0.01 * together.mean()]))
+    return standing_out, loud[:: -(-len(loud) // _ORDINARY_MOMENTS)].tolist()

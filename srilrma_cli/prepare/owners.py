@@ -1,0 +1,96 @@
+"""Which microphones are someone's own, and whether a recording is clearly close-miked.
+
+Gains are unknown, so one lead says nothing. The *contrast* of two microphones is the sum of their
+leads over each other, in which the gains cancel: some 20 to 50 dB for lapels or desk microphones,
+under 12 for a spaced pair, and under 7 for an array.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from .leads import Leads
+from .relations import AGREE
+
+OWNED_DB, PERHAPS_OWNED_DB = 12, 7  # a microphone in the room's middle reaches 10
+_CLOSE_DB = 16
+_CLOSE_IN_ARRAY_DB = 25  # an XY or ORTF pair reaches 23, and two arrays in one room 16
+_TWINS_DB = 8  # the most contrast that neighbours in an array have
+_TOGETHER_SECONDS = 0.0012  # there and back between microphones 20 cm apart
+_AHEAD_DB = 4  # more than an array's microphones differ by
+_OFTEN = 0.2  # of the ordinary moments: more than knocks and handling take up
+_MOST_LEAD_DB = 24  # a greater lead is over a closed gate or over noise, and says nothing of gains
+
+
+@dataclass(frozen=True)
+class Owners:
+    mics: list[int]
+    gains: np.ndarray  # for every mic: they make each owner as much ahead of the next as behind
+    unheard: list[int]  # owners only because so many were asked for
+
+
+def find_owners(leads: Leads, least_db: float, wanted: int | None) -> Owners:
+    """Drops the microphone that is least ahead until all that are left are, or `wanted` are.
+
+    One at a time, because a room microphone also hides the lead of the talker beside it.
+    """
+    greatest = leads.greatest
+    contrast, mics = greatest + greatest.T, list(range(len(greatest)))
+    while len(mics) > 1:
+        ahead = {mic: _contrast_with_all(leads, mic, mics) for mic in mics}
+        weak = [mic for mic in mics if ahead[mic] < least_db]
+        if not weak or len(mics) == wanted:
+            return Owners(mics, _gains(greatest, mics), weak)
+        mics.remove(min(weak, key=lambda m: ahead[m] + contrast[m, _but(m, mics)].mean()))
+    return Owners([], np.ones(len(greatest)), [])
+
+
+def clearly_close(leads: Leads, owners: Owners) -> bool:
+    """Whether the leads come from people at microphones, and not from a fault or an array."""
+    if not owners.mics:
+        return False
+    greatest, mics = leads.greatest, owners.mics
+    contrast, centres = greatest + greatest.T, (greatest.T - greatest) / 2
+    lags = (leads.delay(*pair) for pair in np.argwhere(np.triu(contrast < _TWINS_DB, 1)))
+    in_array = any(lag is not None and abs(lag) < _TOGETHER_SECONDS / 2 for lag in lags)
+    leading = {
+        mic: leads.over_all(mic, _but(mic, mics), centres[mic])[leads.ordinary] > _AHEAD_DB / 2
+        for mic in mics
+    }
+    if np.any(list(leading.values()), axis=0).mean() < 0.5:
+        return False  # mostly nobody leads: the rest were gaps or knocks
+
+    def two_people(pair: tuple[int, int]) -> bool:
+        ways = pair, pair[::-1]
+        heard = [np.median(leads.agreement[leads.best_moments(*w), *w]) > AGREE for w in ways]
+        there, back = (leads.delay(*way) for way in ways)
+        apart = None if there is None or back is None else abs(there + back) > _TOGETHER_SECONDS
+        needed = _CLOSE_IN_ARRAY_DB if in_array or apart is False or not any(heard) else _CLOSE_DB
+        if min(_contrast_with_all(leads, mic, mics) for mic in pair) < needed:
+            return False
+        if in_array and not all(heard):
+            return False
+        if min(greatest[way] for way in ways) > _AHEAD_DB or not any(heard):
+            return True
+        # One never leads. That is an uneven gain if both are heard well, or else a faulty channel.
+        often = min(leading[mic].mean() for mic in pair) > _OFTEN
+        return all(heard) and (often if apart is None else apart)
+
+    return any(map(two_people, combinations(mics, 2)))
+
+
+def _contrast_with_all(leads: Leads, mic: int, mics: list[int]) -> float:
+    """At its best moment. A room microphone is ahead of each owner at times, but never of all."""
+    return float(leads.over_all(mic, _but(mic, mics), leads.greatest[:, mic]).max())
+
+
+def _gains(greatest: np.ndarray, mics: list[int]) -> np.ndarray:
+    """Against the owners' mean. Past `_MOST_LEAD_DB`, a lead is taken to be that much."""
+    lesser = np.minimum(greatest, greatest.T)
+    capped = np.minimum(greatest, np.maximum(2 * _MOST_LEAD_DB - lesser, lesser))
+    return 10 ** ((capped.T - capped)[:, mics].mean(axis=1) / 40)
+
+
+def _but(mic: int, mics: list[int]) -> list[int]:
+    return [other for other in mics if other != mic]
