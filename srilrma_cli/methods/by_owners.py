@@ -3,6 +3,8 @@
 The tracks are nearly apart already, so W = I, and the order needs no finding.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
@@ -11,32 +13,29 @@ from ..engine.mixture import Mixture
 from ..engine.models import FullRank
 from ..engine.stages import StageLog
 from .segment import Estimate, Segment
-from .steps.bleed import loudest_parts, without_bleed
+from .steps.bleed import Tracks
 from .steps.blending import MASK_WINDOW
 from .steps.refitting import guided_fit
 from .steps.starts import learnt_factors
 
 WINDOWS = (1, 2)  # multiples of --window-ms
 ITERATIONS, LINEAR = 0.1, 0.02  # shares of --iterations; with more, a source takes another's echo
-_BLEED = 0.02  # of a source's power, that starts in each of the others' rows
-_IN_THE_ROOM = 0.1  # and in that of a microphone that is nobody's
+_BLEED = 0.02  # of a source's power, that starts in each of the other rows
 
 
 def by_owners(segment: Segment, owners: list[int], rng: Generator, log: StageLog) -> Estimate:
     """The images are at each source's own microphone alone, unless all are asked for."""
-    settings, tracks, stft = segment.settings, segment.signal[owners], segment.stft(MASK_WINDOW)
-    guide, own = loudest_parts(tracks, stft), np.eye(segment.mics)[owners]
-    fits = (
-        log.run(
-            f"own-{number}", _start(segment, window, own, guide, rng), settings.share(ITERATIONS)
-        )
-        for number, window in enumerate(WINDOWS, start=1)
-    )
-    estimates, everywhere = [], []
-    for fit in fits:
-        estimates.append(fit.own_images(own))
-        everywhere += [segment.images(fit)] if settings.images else []
-    cleaned = without_bleed(tracks, estimates, stft)
+    settings, own = segment.settings, np.eye(segment.mics)[owners]
+    tracks = Tracks(segment.signal[owners], segment.rate, segment.stft(MASK_WINDOW))
+    guide, heard = tracks.roughly_apart(), tracks.sounding.any(axis=1) | settings.images
+    estimates, everywhere = [guide.copy() for _ in WINDOWS], []
+    if heard.sum() > 1:
+        for number, (window, estimate) in enumerate(zip(WINDOWS, estimates, strict=True), start=1):
+            fit = _start(segment, window, own[heard], guide[heard], rng)
+            log.run(f"own-{number}", fit, settings.share(ITERATIONS))
+            estimate[heard] = fit.own_images(own[heard])
+            everywhere += [segment.images(fit)] if settings.images else []
+    cleaned = tracks.cleaned(estimates)
     if settings.linear:
         fit = guided_fit(segment.mixture_at(WINDOWS[-1]), cleaned)
         cleaned = log.run("linear", fit, settings.share(LINEAR)).own_images(own)
@@ -53,6 +52,5 @@ def _start(
     segment: Segment, window: float, own: np.ndarray, guide: np.ndarray, rng: Generator
 ) -> Fit:
     mixture = segment.mixture_at(window)
-    factors = learnt_factors(segment, Mixture(guide, mixture.stft), rng)
-    loadings = own + np.where(own.any(axis=0), _BLEED, _IN_THE_ROOM)
-    return Fit(mixture, FullRank(mixture, *factors, loadings))
+    factors = learnt_factors(replace(segment, sources=len(own)), Mixture(guide, mixture.stft), rng)
+    return Fit(mixture, FullRank(mixture, *factors, own + _BLEED))
