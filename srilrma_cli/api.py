@@ -24,7 +24,8 @@ from .resolving import resolve
 @dataclass(frozen=True)
 class Separation(Findings):
     sources: np.ndarray  # (source, frame), or (source, frame, channel) with images=True
-    residual: np.ndarray  # shaped like one source; the sources and it add up to what was heard
+    # Shaped like one source, or (frame, track) at own microphones. It makes up the input.
+    residual: np.ndarray
     stages: dict[str, list[Step]]
 
 
@@ -57,7 +58,7 @@ def separate(
 
     def joined(parts: list[np.ndarray]) -> np.ndarray:
         whole = np.concatenate(parts, axis=-1)
-        return whole.swapaxes(-1, -2) if settings.images else whole[..., 0, :]
+        return whole.swapaxes(-1, -2) if whole.shape[-2] > 1 else whole[..., 0, :]
 
     return Separation(
         **vars(found),

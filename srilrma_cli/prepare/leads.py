@@ -58,8 +58,8 @@ class Leads:
         correlation = np.abs(np.fft.irfft(np.pad(phases, (_BAND.start, 0)), 8 * _BAND.stop))
         if correlation.max() <= _CLEAR_PEAK * np.sqrt(np.mean(correlation**2)):
             return None
-        lag = signed_lag(correlation.argmax(keepdims=True), len(correlation))
-        return float(lag[0] / len(correlation) * self.frame_seconds)
+        lag = signed_lag(np.array(correlation.argmax()), len(correlation))
+        return float(lag / len(correlation) * self.frame_seconds)
 
 
 def measure_leads(
@@ -69,7 +69,7 @@ def measure_leads(
     rows: list[int],
     absent: np.ndarray,
 ) -> Leads | None:
-    """`rows` are of the statistics and of `channels`. `absent` (mic, frame) is avoided if any are not.
+    """`rows` are of the statistics and of `channels`. Frames `absent` from any are avoided.
 
     None if there is not one moment of sound.
     """

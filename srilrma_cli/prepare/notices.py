@@ -27,7 +27,11 @@ def refusal(checks: Checks, numbers: list[int]) -> str:
 
 
 def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: int) -> list[str]:
-    notices = [f"{cause}, so it is left out" for cause in _causes(checks, numbers)]
+    notices = [
+        f"channel {numbers[row]} {fault.cause}, so it is left out"
+        for row, fault in sorted(checks.faults.items())
+        if not _saved_as_stereo(checks, numbers, row)
+    ]
     notices += [
         f"channel {numbers[row]} {outage.cause}; that time is not separated, "
         "and goes to the residual"
@@ -92,6 +96,16 @@ def repair_notices(repairs: Repairs, numbers: list[int], rate: int, array_known:
         if found:
             notices.append(f"channel {number} has {' and '.join(found)}, which the fit allows for")
     return notices
+
+
+def _saved_as_stereo(checks: Checks, numbers: list[int], row: int) -> bool:
+    """Whether the row only repeats the one microphone of a merged file, as phones' files do."""
+    recipe, files = checks.faults[row].recipe, checks.timing.files
+    if recipe is None or not files or not recipe.any():
+        return False
+    return files[numbers[row] - 1] == files[numbers[np.abs(recipe).argmax()] - 1] and (
+        files.count(files[numbers[row] - 1]) == 2
+    )
 
 
 def _causes(checks: Checks, numbers: list[int]) -> list[str]:

@@ -53,7 +53,7 @@ def clearly_close(leads: Leads, owners: Owners) -> bool:
     greatest, mics = leads.greatest, owners.mics
     contrast, centres = greatest + greatest.T, (greatest.T - greatest) / 2
     lags = (leads.delay(*pair) for pair in np.argwhere(np.triu(contrast < _TWINS_DB, 1)))
-    in_array = any(lag is not None and abs(lag) < _TOGETHER_SECONDS / 2 for lag in lags)
+    in_array = any(map(_neighbours, lags))
     leading = {
         mic: leads.over_all(mic, _but(mic, mics), centres[mic])[leads.ordinary] > _AHEAD_DB / 2
         for mic in mics
@@ -75,9 +75,15 @@ def clearly_close(leads: Leads, owners: Owners) -> bool:
             return True
         # One never leads. That is an uneven gain if both are heard well, or else a faulty channel.
         often = min(leading[mic].mean() for mic in pair) > _OFTEN
-        return all(heard) and (often if apart is None else apart)
+        if _neighbours(there) or _neighbours(back) or not all(heard):
+            return False
+        return often if apart is None else apart
 
     return any(map(two_people, combinations(mics, 2)))
+
+
+def _neighbours(delay: float | None) -> bool:
+    return delay is not None and abs(delay) < _TOGETHER_SECONDS / 2
 
 
 def _contrast_with_all(leads: Leads, mic: int, mics: list[int]) -> float:

@@ -62,11 +62,10 @@ class Tracks:
         most = self._power * (1 - _faded(silent) * (1 - self._shares**2))
         kept *= np.sqrt(np.minimum(most / left, 1))
         others = self._widened(self.sounding.sum(axis=0) > self.sounding, _ECHO_SECONDS)
-        return self._signal - self._signal_of(
-            self._credible((self._spectra - kept) * _faded(others))
-        )
+        bleed = self._credible((self._spectra - kept) * _faded(others), silent)
+        return self._signal - self._signal_of(bleed)
 
-    def _credible(self, bleed: np.ndarray) -> np.ndarray:
+    def _credible(self, bleed: np.ndarray, silent: np.ndarray) -> np.ndarray:
         """A fit errs by some −25 dB, so where tracks are better apart than that, it does harm."""
         power, echoing = self._power, self._power.copy()
         for frame in range(1, power.shape[1]):
@@ -80,9 +79,8 @@ class Tracks:
         )
         coupling *= 1 - np.eye(len(power))
         least = np.tensordot(coupling.T.astype(np.float32), echoing, 1)
-        bleed *= (
-            least / (least + _FIT_ERROR * power) * np.minimum(_RANGE * least / _power(bleed), 1)
-        )
+        trust = least / (least + _FIT_ERROR * power) * np.minimum(_RANGE * least / _power(bleed), 1)
+        bleed *= 1 - _faded(~silent) * (1 - trust)
         share = np.mean(_power(bleed).sum(axis=2) / power.sum(axis=2), axis=1)
         return bleed * (share > _WORTH_REMOVING)[:, None, None]
 
