@@ -6,7 +6,6 @@ lost buffer, and also counts the scenes that are touched although they are on on
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -116,7 +115,8 @@ def align(scratch):
             truth = sf.read(scratch / "truth.wav", RATE, start)[0]
             match = fftconvolve(synced.read(start, start + RATE)[1], truth[::-1])
             errors.append(1000 * (match.argmax() - RATE + 1) / RATE)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Linux's figure for this program alone; getrusage would count the one that started it.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     return measured - started, resampled - measured, round(peak), np.array(errors)
 
 

@@ -9,24 +9,41 @@ from ..methods.steps.refitting import imitating_filters
 from .analysis import Analysis
 from .blocks import Block
 
+_LIKENESS = 100  # of a cosine: the few most alike frames decide
+_HEDGE = 0.2  # the share of a mask that goes by average spectra, for a sound that is new
+
 
 def fill_from_running(
     analysis: Analysis, block: Block, stft: Stft, span: Span, images: np.ndarray
 ) -> None:
-    """Where the reference ran without some others, `images` of `span` get what filters on the
-    running microphones can tell of `block`'s sources. One microphone tells them by spectrum."""
+    """Where the reference ran without some others, writes into `images` of `span` what the running
+    microphones can tell of `block`'s sources."""
     plan, timing = analysis.plan, analysis.timing
     absent = [timing.absent(channel) for channel in plan.channels]
-    for broken in overlapping(plan.time_map.broken, *span):
-        for start, stop in without([broken], absent[0]):
-            running = [n for n, gaps in enumerate(absent) if not overlapping(gaps, start, stop)]
-            if block.signal is None or len(running) == len(absent):
-                continue
+    for start, stop in without(overlapping(plan.time_map.broken, *span), absent[0]):
+        running = [n for n, gaps in enumerate(absent) if not overlapping(gaps, start, stop)]
+        if block.signal is None or len(running) == len(absent):
+            continue
+        signal = analysis.recording.levelled([(start, stop)])[running]
+        where = images[..., start - span[0] : stop - span[0]]
+        if len(running) == 1:
+            where[:, 0] = _by_example(signal, block.images[:, 0], stft)
+        else:
             wanted = block.images.reshape(-1, block.images.shape[2])
             filters = imitating_filters(Mixture(block.signal[running], stft), wanted)[0]
-            signal = analysis.recording.levelled([(start, stop)])[running]
-            outputs = Mixture(signal, stft).filtered(filters)
-            images[..., start - span[0] : stop - span[0]] = outputs.reshape(*images.shape[:2], -1)
+            where[:] = Mixture(signal, stft).filtered(filters).reshape(where.shape)
+
+
+def _by_example(signal: np.ndarray, sources: np.ndarray, stft: Stft) -> np.ndarray:
+    """One microphone: each frame is shared out as the separated frames most like it were."""
+    known, heard = stft.analyse(sources), stft.analyse(signal)
+    shapes = [np.sqrt(np.abs(spectra.sum(axis=0))) for spectra in (known, heard)]
+    old, new = (shape / (np.linalg.norm(shape, axis=1, keepdims=True) + 1e-20) for shape in shapes)
+    likeness, power = new @ old.T, np.abs(known) ** 2 + np.float32(1e-12)
+    weights = np.exp(_LIKENESS * (likeness - likeness.max(axis=1, keepdims=True)).clip(-0.2))
+    alike, usual = weights / power.sum(axis=(0, 2)) @ power, power.sum(axis=1, keepdims=True)
+    masks = (1 - _HEDGE) * alike / alike.sum(axis=0) + _HEDGE * usual / usual.sum(axis=0)
+    return stft.synthesise(masks * heard, signal.shape[1])
 
 
 def with_stand_in(analysis: Analysis, recorded: np.ndarray, start: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from .patterns import (
     READ,
     SEGMENT,
     correlations,
+    longest_travel,
     middle_lag,
     patterns,
     segment_phasors,
@@ -21,6 +22,7 @@ from .patterns import (
     slides,
 )
 from .retiming import retimed
+from .searching import fits_better_nearby
 
 _RUN = 3  # segments in a row, which show the rate within one turn
 _FEWEST_RUNS, _MOST_RUNS, _RUN_SECONDS = 4, 12, 20  # enough for each talker to come twice
@@ -56,24 +58,28 @@ class Glance:
     def silent(self, track: Track) -> bool:
         return not self._lively[track].any()
 
-    def steady_lag(self, known: Track, other: Track) -> float | None:
-        """None unless they plainly share sound at one lag, from start to end."""
+    def in_step(self, known: Track, other: Track) -> bool:
+        """Whether they plainly share sound at one small lag, from start to end."""
         correlation = correlations(self._phasors[known], self._phasors[other])
-        shared, lags = shared_sound(correlation)
+        shared, lags, direct = shared_sound(correlation)
         heard = shared[shared | (self._lively[known] & self._lively[other])]
         if not (heard[:2].any() and heard[-2:].any() and heard.mean() > 0.5):
-            return None
+            return False
+        if abs(middle_lag(lags[shared])) > longest_travel(direct[shared]):
+            return False
+        if fits_better_nearby(known, other):
+            return False
         times = self._times[shared]
         pairs = np.array(np.triu_indices(len(times), 1))
         found = slides(patterns(correlation[shared]), times, 0 * times, pairs)
         if len(found.shift) < len(times):  # no echo to go by
             found = slides(patterns(correlation[shared], False), times, 0 * times, pairs)
             if np.sum(np.abs(found.shift) < _SWAY / 10) > len(found.shift) / 3:
-                return middle_lag(lags[shared])
+                return True
         if len(found.shift) > 1:
             far = found.where(found.late - found.early > np.ptp(times) / 3)
             if far.weight @ np.sign(np.abs(far.shift) - _SWAY) > 0 or find_jumps(found, 0):
-                return None
+                return False
             if drifts(found, fit_clock(found, Clock(lags=(0, rough_rate(found))))):
-                return None
-        return middle_lag(lags[shared])
+                return False
+        return len(found.shift) > 1 or len(times) < _RUN

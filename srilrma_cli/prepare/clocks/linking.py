@@ -8,7 +8,7 @@ import numpy as np
 from ...dsp.recording import InMemory
 from ..processed import processed_channel
 from ..statistics import measure_channels
-from .clock import TRAVEL_SECONDS, Clock
+from .clock import Clock
 from .glancing import Glance
 from .listening import Track
 from .measuring import Link, measure_link
@@ -38,7 +38,7 @@ def link_tracks(tracks: list[Track], guess: Guess) -> list[Group]:
         if linked := [group for group in waiting if group[0] in links]:
             group = max(linked, key=lambda group: links[group[0]][0].shared)
             link, root = links[group[0]]
-            clock = _settled(link.clock, group[0], placed)
+            clock = _settled(link, group[0], placed)
         else:
             group, root = waiting[0], len(placed)
             clock = _unheard(group[0], placed, guess)
@@ -66,8 +66,7 @@ def _same_clock(tracks: list[Track]) -> list[list[Track]]:
         ):
             continue
         for group in groups:
-            lags = (glance.steady_lag(member, track) for member in group[:2])
-            if any(lag is not None and abs(lag) <= TRAVEL_SECONDS for lag in lags):
+            if any(glance.in_step(member, track) for member in group[:2]):
                 group.append(track)
                 break
         else:
@@ -87,15 +86,16 @@ def _processed(track: Track, live: list[Track]) -> bool:
     return processed_channel(stats, list(range(len(channels)))) == channels.index(track.channel)
 
 
-def _settled(clock: Clock, track: Track, placed: list[Group]) -> Clock:
+def _settled(link: Link, track: Track, placed: list[Group]) -> Clock:
     """A clock that is already known, if this one is no different; else as plain as it can be."""
+    clock = link.clock
     for group in placed:
         other = group.clock
         apart = clock.lag(times := np.array(clock.times)) - other.lag(times)
         together = any(member.recording is track.recording for member in group.tracks)
         slip = _TWIN_SLIP if together and not other.steady else 0
         alike = len(clock.jumps) == len(other.jumps) and np.ptp(apart) <= slip
-        if alike and abs(apart[0]) <= TRAVEL_SECONDS and (together or other == Clock()):
+        if alike and abs(apart[0]) <= link.travel and (together or other == Clock()):
             return other
     if abs(start := float(clock.smooth(0.0))) < _ARRAY_SECONDS:
         return clock.shifted(-start)

@@ -18,6 +18,7 @@ from .patterns import (
     SEGMENT,
     Slides,
     correlations,
+    longest_travel,
     middle_lag,
     patterns,
     segment_phasors,
@@ -29,6 +30,7 @@ from .searching import lags_throughout
 # Each segment is compared with these before it: the near ones, and some from earlier turns.
 _BACK = np.array([*range(1, 13), 16, 21, 28, 37, 49, 64, 85, 113])
 _BATCH = 16  # segments
+_BEYOND_SECONDS = 30  # the patterns hear faint sound that the search does not
 _FEWEST = 2  # segments that share sound, without which the search was misled
 _PLAIN_JUMP = 3 * TRAVEL_SECONDS  # no change of talker gives so much
 
@@ -36,11 +38,13 @@ _PLAIN_JUMP = 3 * TRAVEL_SECONDS  # no change of talker gives so much
 class Link(NamedTuple):
     clock: Clock
     shared: float  # seconds of sound
+    travel: float  # how far off the offset may be, as sound takes time to cross the room
 
 
 class _Survey(NamedTuple):
     times: np.ndarray  # of the segments that share sound
-    lags: np.ndarray  # of their direct sound
+    lags: np.ndarray  # of their strongest sound
+    direct: np.ndarray  # flags
     slides: Slides
     echoes: bool  # whether the slides are those of echoes, which talkers cannot fake
 
@@ -53,7 +57,7 @@ def measure_link(known: Track, other: Track, guess: float | None) -> Link | None
     # The middle of three is no stray, yet steps as sharply as a loss does.
     times, lags = rough[:, 0], _running_median(rough[:, 1], 3)
     edges = (times[1:] + times[:-1]) / 2
-    span = times[0] - 2, times[-1] + 2
+    span = times[0] - _BEYOND_SECONDS, times[-1] + _BEYOND_SECONDS
 
     def nearby(time: float) -> Clock:
         return Clock.constant(round(lags[np.searchsorted(edges, time)] * RATE) / RATE)
@@ -78,7 +82,8 @@ def measure_link(known: Track, other: Track, guess: float | None) -> Link | None
         apart = known.recording is not other.recording and abs(lags[0]) > TRAVEL_SECONDS
     if len(found) < 2 or abs(clock.rate) > 2 * FASTEST or not drifts(survey.slides, clock, apart):
         clock = with_sizes_fitted(survey.slides, Clock(jumps=clock.jumps))
-    return Link(_centred(clock, survey), len(survey.times) * SEGMENT / RATE)
+    seconds = len(survey.times) * SEGMENT / RATE
+    return Link(_centred(clock, survey), seconds, longest_travel(survey.direct))
 
 
 def _survey(
@@ -87,7 +92,7 @@ def _survey(
     """Keeps only the last two minutes' patterns, so that memory hardly grows with length."""
     first, last = max(span[0], known.running[0]), min(span[1], known.running[1])
     starts = np.arange(round(first * RATE), round(last * RATE) - READ + 1, SEGMENT)
-    times, guides, direct = np.zeros((3, 0))
+    times, guides, arrivals, direct = np.zeros((4, 0))
     recent: dict[bool, np.ndarray] = {}
     found: dict[bool, list[Slides]] = {True: [], False: []}
     for batch in np.array_split(starts, max(1, len(starts) // _BATCH)) if len(starts) else []:
@@ -99,12 +104,13 @@ def _survey(
             for reads in [zip(tracks, batch.tolist(), strict=True)]
         ]
         correlation = correlations(*heard)
-        shared, lags = shared_sound(correlation)
+        shared, lags, clear = shared_sound(correlation)
         if not (new := int(shared.sum())):
             continue
         guide = np.array([clock.lag(time) for clock, time in zip(clocks, centres, strict=True)])
         times, guides = np.append(times, centres[shared]), np.append(guides, guide[shared])
-        direct = np.append(direct, (guide + lags)[shared])
+        arrivals = np.append(arrivals, (guide + lags)[shared])
+        direct = np.append(direct, clear[shared])
         for levelled in (True, False)[: 1 if _has_echoes(found[True], len(times)) else 2]:
             spectra = patterns(correlation[shared], levelled)
             if levelled in recent:
@@ -118,7 +124,7 @@ def _survey(
             recent.pop(False, None)
     echoes = _has_echoes(found[True], len(times))
     joined = np.hstack([np.zeros((4, 0)), *(np.array(part) for part in found[echoes])])
-    return _Survey(times, direct, Slides(*joined), echoes)
+    return _Survey(times, arrivals, direct, Slides(*joined), echoes)
 
 
 def _has_echoes(found: list[Slides], segments: int) -> bool:

@@ -48,18 +48,20 @@ def correlations(known: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.concatenate([whole[..., -_REACH:], whole[..., :_REACH]], axis=-1)
 
 
-def shared_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each segment (segment, lag) has any, and the lag at which it arrives."""
-    power, lags = correlation**2, np.arange(-_REACH, _REACH)
+def shared_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whether each of (segment, lag) has any, its strongest lag, and whether that is direct."""
+    power = correlation**2
     height = np.sqrt(power.max(axis=1) / (np.median(power, axis=1) + 1e-18)) / 1.48
     # A microphone that faces away hears only echoes, which make a mound with no clear peak.
-    blocks = power.reshape(len(power), _BLOCKS, -1).mean(axis=2)
-    floor = np.sort(blocks, axis=1)[:, : _BLOCKS // 2].mean(axis=1, keepdims=True)
-    mound = np.maximum(blocks - _MOUND * floor, 0)
-    middle = mound @ lags.reshape(_BLOCKS, -1).mean(axis=1) / (mound.sum(axis=1) + 1e-18)
-    diffuse = (mound.sum(axis=1) > floor[:, 0] + 1e-18) & (height < _DIRECT)
-    peak = lags[power.argmax(axis=1)]
-    return diffuse | (height > _PEAK), np.where(diffuse, middle, peak) / RATE
+    blocks = np.sort(power.reshape(len(power), _BLOCKS, -1).mean(axis=2), axis=1)
+    floor = blocks[:, : _BLOCKS // 2].mean(axis=1, keepdims=True)
+    mound = np.maximum(blocks - _MOUND * floor, 0).sum(axis=1) > floor[:, 0] + 1e-18
+    return mound | (height > _PEAK), (power.argmax(axis=1) - _REACH) / RATE, height > _DIRECT
+
+
+def longest_travel(direct: np.ndarray) -> float:
+    """The lag that air alone may explain, given which segments have direct sound."""
+    return TRAVEL_SECONDS * (1 if direct.mean() > 0.5 else 2)  # by way of a wall
 
 
 def patterns(correlation: np.ndarray, levelled: bool = True) -> np.ndarray:

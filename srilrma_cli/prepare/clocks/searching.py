@@ -42,6 +42,18 @@ def lags_throughout(known: Track, other: Track, guess: float | None) -> np.ndarr
     return rows
 
 
+def fits_better_nearby(known: Track, other: Track) -> bool:
+    """Music that repeats also fits itself a beat or a bar away, though less well."""
+    length = min(known.running[1], other.running[1]) * RATE
+    for start in (round(share * length) - _STRIDE // 2 for share in (1 / 3, 2 / 3)):
+        at, height, _ = _peak(whitened(known, RATE, start, _STRIDE), other, start, _REACH)
+        if abs(at - start) < _SAME * RATE:
+            return False
+        if height > 2 * _CHANCE:
+            return True
+    return False
+
+
 def _find(
     known: Track, other: Track, spans: list[tuple[float, float]], guess: float | None
 ) -> tuple[float, float] | None:
@@ -83,6 +95,7 @@ def _follow(
             start += stride if abs(start / RATE - time) < _CLOSELY_SECONDS else 2 * stride
             now = (start + _STRIDE / 2) / RATE
             if not (first < now < last and low < now + present < high):
+                rows += strays if len(strays) > 1 else []  # there was no time for a third
                 break
             probe = whitened(known, RATE, start, _STRIDE)
             slack = _SAME + FASTEST * abs(now - since)
