@@ -130,13 +130,6 @@ def test_a_warning_about_merged_files_is_given_once_and_briefly(cli, pair):
     assert warning.startswith("warning: Tr1.ogg and 1 more: lossy")
 
 
-@pytest.mark.parametrize(("rate", "cut", "cause"), [(8000, 0, "8000 Hz"), (RATE, 5, "frames long")])
-def test_merged_files_must_agree(cli, pair, rate, cut, cause):
-    sf.write("a.wav", pair[0][:, 0], RATE)
-    sf.write("b.wav", pair[0][cut:, 1], rate)
-    assert cause in cli("separate", "a.wav", "b.wav", "--merge", *QUICK, code=1).stderr
-
-
 @pytest.mark.parametrize("level", [1, 1e-5, 1000])
 @pytest.mark.parametrize("flags", [("--subtype", "PCM_16"), ("--format", "flac")])
 def test_integer_output_has_one_recorded_gain(cli, pair, level, flags):

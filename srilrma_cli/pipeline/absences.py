@@ -10,7 +10,7 @@ from .analysis import Analysis
 from .blocks import Block
 
 _LIKENESS = 100  # of a cosine: the few most alike frames decide
-_HEDGE = 0.2  # the share of a mask that goes by average spectra, for a sound that is new
+_HEDGE = 0.5  # the share of a mask that goes by average spectra, for a sound that is new
 
 
 def fill_from_running(

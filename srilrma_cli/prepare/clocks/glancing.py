@@ -58,6 +58,11 @@ class Glance:
     def silent(self, track: Track) -> bool:
         return not self._lively[track].any()
 
+    def late(self, known: Track, other: Track) -> bool:
+        """Whether `other` has the same sound a few hundredths of a second later."""
+        shared, lags, _ = shared_sound(correlations(self._phasors[known], self._phasors[other]))
+        return bool(shared.mean() > 0.5 and np.median(lags[shared]) > 0)
+
     def in_step(self, known: Track, other: Track) -> bool:
         """Whether they plainly share sound at one small lag, from start to end."""
         correlation = correlations(self._phasors[known], self._phasors[other])

@@ -72,7 +72,12 @@ def _same_clock(tracks: list[Track]) -> list[list[Track]]:
         else:
             groups.append([track])
     live = [track for group in groups for track in group]
-    return [group for group in groups if len(group) > 1 or not _processed(group[0], live)]
+    array = max(groups, key=len)
+    return [
+        group
+        for group in groups
+        if len(group) > 1 or not (glance.late(array[0], group[0]) and _processed(group[0], live))
+    ]
 
 
 def _processed(track: Track, live: list[Track]) -> bool:

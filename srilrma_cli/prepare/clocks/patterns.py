@@ -23,6 +23,7 @@ _BLOCKS, _MOUND = 8, 2.0  # times the floor; the power of a block of chance wave
 _LEVEL = 16  # lags that are levelled together: a direct sound and its ringing
 _CEILING = 2.0  # times the usual level; the direct sound then counts as one echo among many
 _MATCH = 6.0  # standard deviations
+_REPAIRED_SECONDS = 0.02  # `prepare/repairs.py` finds lags up to this, even in long echo
 _PLACE, _RARE = 1e-3, 0.04  # seconds, and of the time: a lag that is rarer may be an echo's
 
 
@@ -60,8 +61,8 @@ def shared_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def longest_travel(direct: np.ndarray) -> float:
-    """The lag that air alone may explain, given which segments have direct sound."""
-    return TRAVEL_SECONDS * (1 if direct.mean() > 0.5 else 2)  # by way of a wall
+    """The steady lag that is left alone, given which segments have direct sound."""
+    return _REPAIRED_SECONDS if direct.mean() > 0.5 else 2 * TRAVEL_SECONDS  # by way of a wall
 
 
 def patterns(correlation: np.ndarray, levelled: bool = True) -> np.ndarray:
