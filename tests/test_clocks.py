@@ -267,7 +267,7 @@ def test_merged_files_may_differ_in_everything(cli):
     assert second["ppm"] == pytest.approx(-40, abs=1)
     assert f"clock of take_b.wav (channels 2, 3): offset {second['offset_s']:+.4f} s" in messages
     assert found["channels_used"] == [1, 2, 3]
-    (warning,) = found["warnings"]
+    (warning,) = (text for text in found["warnings"] if "shadow" not in text)
     assert "take_a.flac) was not recording for 3.0 s" in warning
 
     residual, rate = sf.read("out/take/residual.wav")

@@ -9,20 +9,21 @@ _NEAR_SECONDS = 6  # slides this brief seldom span two jumps, or two turns
 _SMALLEST_JUMP = 1e-3  # a buffer of 48 samples at 48 kHz; a head that moves gives less
 _ALIKE = 2.5e-4  # slides that differ by less tell of the same jump
 _RATE_DOUBT = 20e-6  # of the first, rough rate: its error and all that it wanders
+_MOST_VOTES = 2000  # for that rate; more would only take memory
 _KNOT_SECONDS = 30
 _WANDER = 0.3e-6  # of the rate from knot to knot, as in a recorder that is warming up
 _SCATTER = 15e-6  # of a slide of weight 1, counting that its neighbours share its errors
-_SCALES = (1e-3, 2.5e-4, 6e-5, 2e-5, 2e-5)  # narrowing, until swaying heads count for nothing
-_LEAST_DRIFT = 40e-6  # over the whole recording: a third of a period at 8 kHz is the first to hurt
-_LEAST_RATE, _LEAST_SLIP = 2e-6, 5e-4  # a slower drift is believed once it outgrows any sway
-_SURE = 5.0  # standard errors
+_SCALE = 2e-5  # a slide that is off by much more is that of a head which has moved
 
 
 def rough_rate(slides: Slides) -> float:
+    """The one that most of the brief slides bear out."""
     gaps = slides.late - slides.early
-    rates = slides.shift / gaps
-    kept = (gaps < max(_NEAR_SECONDS, gaps.min()) + 1e-9) & (np.abs(rates) < 1.5 * FASTEST)
-    return _median(rates[kept], (slides.weight * gaps)[kept]) if kept.any() else 0.0
+    near = np.flatnonzero(gaps <= max(_NEAR_SECONDS, gaps.min()))
+    near = near[:: 1 + len(near) // _MOST_VOTES]
+    rates = np.linspace(-FASTEST, FASTEST, 251)
+    trust = _trust(slides.shift[near] - rates[:, None] * gaps[near], 2 * _SCALE)
+    return float(rates[np.argmax(trust @ slides.weight[near])])
 
 
 def find_jumps(slides: Slides, rate: float) -> list[Jump]:
@@ -50,7 +51,7 @@ def find_jumps(slides: Slides, rate: float) -> list[Jump]:
                 merit[[np.searchsorted(times, jump.time) - 1 for jump in jumps]] = 0
                 alike &= (first <= (n := int(merit.argmax()))) & (n < last)
                 if merit[n] > best[0] and np.sum(slides.weight[alike] > convincing) >= 3:
-                    best = merit[n], n, _median(left[alike], slides.weight[alike])
+                    best = merit[n], n, weighted_median(left[alike], slides.weight[alike])
             if not best[0]:
                 break
             _, n, size = best
@@ -74,9 +75,9 @@ def fit_clock(slides: Slides, start: Clock) -> Clock:
     bend = np.diff(np.eye(count), 2, axis=0) * _SCATTER / (_WANDER * spacing)
     stiffness = bend.T @ bend + 1e-9 * np.eye(count)
     lags = first = start.smooth(knots)
-    for scale in _SCALES:
+    for doubt in _RATE_DOUBT * np.array([1, 0.3, 0.1, 0.03, 0, 0]):
         error = whole.shift - np.sum(shares * lags[columns], axis=0)
-        weight = whole.weight / (1 + (error / scale) ** 2) ** 2
+        weight = whole.weight * _trust(error, _SCALE + doubt * (whole.late - whole.early))
         normal = np.bincount(cells, (shares[:, None] * shares * weight).ravel(), count**2)
         pull = np.bincount(columns.ravel(), (shares * weight * error).ravel(), count)
         pull = pull - bend.T @ (bend @ lags)
@@ -86,27 +87,18 @@ def fit_clock(slides: Slides, start: Clock) -> Clock:
 
 
 def with_sizes_fitted(slides: Slides, clock: Clock) -> Clock:
-    jumps, error, alone = [], _errors(slides, clock), _crossed(slides, clock) == 1
+    jumps, error, alone = [], slide_errors(slides, clock), _crossed(slides, clock) == 1
     for time, size in clock.jumps:
         kept = alone & (slides.early < time) & (time <= slides.late) & (np.abs(error) < 2 * _ALIKE)
-        jumps.append(Jump(time, size + (_median(error[kept], slides.weight[kept]))))
+        jumps.append(Jump(time, size + (weighted_median(error[kept], slides.weight[kept]))))
     return Clock(clock.times, clock.lags, tuple(jumps))
 
 
-def drifts(slides: Slides, clock: Clock, expected: bool = False) -> bool:
-    """Whether the fitted rate is more than error and sway. Separate recorders are `expected` to."""
-    slip, times = np.ptp(clock.lags), _numbered(slides)[0]
-    scatter = 1.05 * _median(np.abs(_errors(slides, clock)), slides.weight)  # of one segment
-    pieces = np.split(times, np.searchsorted(times, [jump.time for jump in clock.jumps]))
-    leverage = np.sqrt(sum(len(piece) * piece.var() for piece in pieces if len(piece)))
-    errors = slip / np.ptp(clock.times) * leverage / (scatter + 1e-9)
-    if expected:
-        return bool(errors > _SURE / 2)
-    plain = abs(clock.rate) > _LEAST_RATE or slip > _LEAST_SLIP
-    return bool(plain and slip > _LEAST_DRIFT and errors > _SURE)
+def _trust(error: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
+    return 1 / (1 + (error / scale) ** 2) ** 2
 
 
-def _errors(slides: Slides, clock: Clock) -> np.ndarray:
+def slide_errors(slides: Slides, clock: Clock) -> np.ndarray:
     return slides.shift - clock.lag(slides.late) + clock.lag(slides.early)
 
 
@@ -120,7 +112,7 @@ def _numbered(slides: Slides) -> tuple[np.ndarray, np.ndarray]:
     return times, numbers.reshape(2, -1)
 
 
-def _median(values: np.ndarray, weights: np.ndarray) -> float:
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
     if not len(values):
         return 0.0
     order = np.argsort(values)

@@ -5,8 +5,9 @@ Every input comes through here. A doubt costs only time, as the whole is then me
 
 import numpy as np
 
+from .believing import drifts
 from .clock import Clock
-from .fitting import drifts, find_jumps, fit_clock, rough_rate
+from .fitting import find_jumps, fit_clock, rough_rate
 from .listening import Track
 from .patterns import (
     HOP,

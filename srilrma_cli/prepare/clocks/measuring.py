@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .clock import FASTEST, TRAVEL_SECONDS, Clock, Jump
-from .fitting import drifts, find_jumps, fit_clock, rough_rate, with_sizes_fitted
+from .believing import believed
+from .clock import TRAVEL_SECONDS, Clock, Jump
+from .fitting import find_jumps, fit_clock, rough_rate, with_sizes_fitted
 from .listening import Track
 from .locating import located
 from .patterns import (
@@ -77,10 +78,10 @@ def measure_link(known: Track, other: Track, guess: float | None) -> Link | None
     survey = _survey(known, other, span, lambda _: clock)
     if len(survey.times) < _FEWEST:
         return None
-    if len(found := survey.slides.shift) > 1:
+    if len(survey.slides.shift):
         clock = fit_clock(survey.slides, clock)
-        apart = known.recording is not other.recording and abs(lags[0]) > TRAVEL_SECONDS
-    if len(found) < 2 or abs(clock.rate) > 2 * FASTEST or not drifts(survey.slides, clock, apart):
+    apart = known.recording is not other.recording and abs(lags[0]) > 2 * TRAVEL_SECONDS
+    if not believed(survey.slides, clock, survey.echoes, apart):
         clock = with_sizes_fitted(survey.slides, Clock(jumps=clock.jumps))
     seconds = len(survey.times) * SEGMENT / RATE
     return Link(_centred(clock, survey), seconds, longest_travel(survey.direct))
