@@ -88,7 +88,8 @@ def _processed(track: Track, live: list[Track]) -> bool:
         return False
     samples = file.read(0, min(file.frames, _EXCERPT_SECONDS * file.rate))
     stats = measure_channels(InMemory(samples.T, file.rate), channels)
-    return processed_channel(stats, list(range(len(channels)))) == channels.index(track.channel)
+    sounding = np.flatnonzero(stats.treble.any(axis=1)).tolist()
+    return processed_channel(stats, sounding) == channels.index(track.channel)
 
 
 def _settled(link: Link, track: Track, placed: list[Group]) -> Clock:

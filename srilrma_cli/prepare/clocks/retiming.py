@@ -55,9 +55,8 @@ def _between(
     given = padded(recording, start, int(last + margin))[channels]
     # soxr computes in float32, which a faint or huge recording would leave.
     scale = np.abs(given).max(axis=1, keepdims=True) + 1e-300
-    with np.errstate(invalid="ignore"):  # the checks refuse what is not a number
-        given = (given / scale).T.astype(np.float32)
-    samples = soxr.resample(given, step, 1.0).T
+    scale[np.isinf(scale)] = np.nan  # which passes quietly on to the checks, to be refused
+    samples = soxr.resample((given / scale).T.astype(np.float32), step, 1.0).T
     # Its first output falls on its first input. What is left of a sample is a turn of phase.
     skip = round(position := (first - start) / step)
     if abs(position - skip) > _ON_SAMPLE:
