@@ -210,6 +210,12 @@ def test_one_clock_is_not_touched(make):
     assert result is recording and timing.recorders == []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_unrelated_tunes_are_not_aligned_by_a_chance_note(seed):
+    _, timing = synced(Files(instrument(seed, 12), instrument(seed + 1, 10)))
+    assert [(r.aligned, r.offset_s) for r in timing.recorders] == [(False, 0), (False, 0)]
+
+
 def test_files_on_one_clock_are_only_padded():
     mix = room()[0]
     recording, timing = synced(Files(mix[:-5000, 0], mix[:, 1]))

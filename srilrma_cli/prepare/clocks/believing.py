@@ -26,7 +26,7 @@ def drifts(slides: Slides, clock: Clock) -> bool:
 def believed(slides: Slides, clock: Clock, echoes: bool, apart: bool) -> bool:
     """Recorders that are known to be `apart` are expected to drift, so less proof will do."""
     slip = np.ptp(clock.lags)
-    if len(slides.shift) < 2 or abs(clock.rate) > 1.2 * FASTEST:
+    if abs(clock.rate) > 1.2 * FASTEST:
         return False
     if apart:
         return bool(slip > _HARMLESS_SLIP and _standard_errors(slides, clock) > _SURE / 2)

@@ -88,4 +88,4 @@ class Glance:
                 return False
             if drifts(found, fit_clock(found, Clock(lags=(0, rough_rate(found))))):
                 return False
-        return len(found.shift) > 1 or len(times) < _RUN
+        return len(found.shift) >= len(times) - 1 and len(times) >= min(_RUN, len(self._times))

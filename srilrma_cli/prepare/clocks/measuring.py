@@ -32,7 +32,7 @@ from .searching import lags_throughout
 _BACK = np.array([*range(1, 13), 16, 21, 28, 37, 49, 64, 85, 113])
 _BATCH = 16  # segments
 _BEYOND_SECONDS = 30  # the patterns hear faint sound that the search does not
-_FEWEST = 2  # segments that share sound, without which the search was misled
+_FEWEST = 3  # slides: what three seconds of shared sound give
 _PLAIN_JUMP = 3 * TRAVEL_SECONDS  # no change of talker gives so much
 
 
@@ -64,22 +64,19 @@ def measure_link(known: Track, other: Track, guess: float | None) -> Link | None
         return Clock.constant(round(lags[np.searchsorted(edges, time)] * RATE) / RATE)
 
     survey = _survey(known, other, span, nearby)
-    if len(survey.times) < _FEWEST:
+    if _by_chance(survey):
         return None
-    clock = Clock()
-    if len(survey.slides.shift):
-        rate = rough_rate(survey.slides)
-        jumps = find_jumps(survey.slides, rate) if survey.echoes else []
-        clock = fit_clock(survey.slides, Clock(lags=(0, rate), jumps=tuple(jumps)))
+    rate = rough_rate(survey.slides)
+    jumps = find_jumps(survey.slides, rate) if survey.echoes else []
+    clock = fit_clock(survey.slides, Clock(lags=(0, rate), jumps=tuple(jumps)))
     clock = _centred(_with_plain_jumps(clock, survey), survey)
     clock = located(known, other, clock, survey.times)
 
     # Read on that clock, a segment is no longer smeared by the drift within it.
     survey = _survey(known, other, span, lambda _: clock)
-    if len(survey.times) < _FEWEST:
+    if _by_chance(survey):
         return None
-    if len(survey.slides.shift):
-        clock = fit_clock(survey.slides, clock)
+    clock = fit_clock(survey.slides, clock)
     apart = known.recording is not other.recording and abs(lags[0]) > 2 * TRAVEL_SECONDS
     if not believed(survey.slides, clock, survey.echoes, apart):
         clock = with_sizes_fitted(survey.slides, Clock(jumps=clock.jumps))
@@ -126,6 +123,11 @@ def _survey(
     echoes = _has_echoes(found[True], len(times))
     joined = np.hstack([np.zeros((4, 0)), *(np.array(part) for part in found[echoes])])
     return _Survey(times, arrivals, direct, Slides(*joined), echoes)
+
+
+def _by_chance(survey: _Survey) -> bool:
+    """Unrelated voices and notes give a peak now and then, but never one pattern twice."""
+    return len(survey.slides.shift) < max(_FEWEST, len(survey.times) / 2)
 
 
 def _has_echoes(found: list[Slides], segments: int) -> bool:
