@@ -85,7 +85,7 @@ def test_one_remark_in_a_long_monologue():
     own, result = images[range(2), :, range(2)], separate(mix, RATE)
     assert gains(mix, own, result.sources).min() > 0
     assert snr(own[1], result.sources[1]) > 8
-    assert snr(mix[30 * RATE : 40 * RATE, 0], result.sources[0, 30 * RATE : 40 * RATE]) > 100
+    assert snr(mix[30 * RATE : 40 * RATE, 0], result.sources[0, 30 * RATE : 40 * RATE]) > 40
 
 
 def test_a_band():

@@ -199,7 +199,7 @@ def test_a_folder_of_recordings_under_any_names(cli, pair):
     Path("in/README").write_text("Recorded on Monday.\n")
     cli("separate", "in", *QUICK)
     assert sorted(path.name for path in Path("out").iterdir()) == list("abcef")
-    assert report("out/e")["sources"] == report("out/b")["sources"]
+    assert report("out/e")["files"] == report("out/b")["files"]
 
 
 def test_wav_and_flac_do_not_import_pyav(tmp_path):

@@ -69,15 +69,14 @@ def clearly_close(leads: Leads, owners: Owners) -> bool:
         needed = _CLOSE_IN_ARRAY_DB if in_array or apart is False or not any(heard) else _CLOSE_DB
         if min(_contrast_with_all(leads, mic, mics) for mic in pair) < needed:
             return False
-        if in_array and not all(heard):
+        beside = _neighbours(there) or _neighbours(back)
+        if (in_array or beside) and not all(heard):
             return False
         if min(greatest[way] for way in ways) > _AHEAD_DB or not any(heard):
             return True
         # One never leads. That is an uneven gain if both are heard well, or else a faulty channel.
         often = min(leading[mic].mean() for mic in pair) > _OFTEN
-        if _neighbours(there) or _neighbours(back) or not all(heard):
-            return False
-        return often if apart is None else apart
+        return all(heard) and not beside and (often if apart is None else apart)
 
     return any(map(two_people, combinations(mics, 2)))
 

@@ -17,7 +17,7 @@ _MOSTLY_BLEED = 0.25  # of a frame's power, that a fit leaves
 # prolongs it from frame to frame, and the room's resonances raise it by up to 20 dB.
 _CLEAREST, _LOUDEST, _DECAY, _RANGE = 3, 98, 0.6, 100
 _FIT_ERROR = 1e-3  # beside a point's power: a least bleed below this cannot be told from it
-_WORTH_REMOVING = 0.005  # of the usual frame's power
+_WORTH_REMOVING = 0.005  # of a track's power, in the usual frame in which others sound
 _TINY = np.float32(1e-12)
 
 
@@ -62,27 +62,29 @@ class Tracks:
         most = self._power * (1 - _faded(silent) * (1 - self._shares**2))
         kept *= np.sqrt(np.minimum(most / left, 1))
         others = self._widened(self.sounding.sum(axis=0) > self.sounding, _ECHO_SECONDS)
-        bleed = self._credible((self._spectra - kept) * _faded(others), silent)
-        return self._signal - self._signal_of(bleed)
+        bleed = self._credible(self._spectra - kept, silent)
+        shares = _power(bleed).sum(axis=2) / self._power.sum(axis=2)
+        exposed = others & self._spectra.any(axis=2)
+        worth = np.sum((shares - _WORTH_REMOVING) * exposed, axis=1, keepdims=True) > 0
+        return self._signal - self._signal_of(bleed * _faded(others & worth))
 
     def _credible(self, bleed: np.ndarray, silent: np.ndarray) -> np.ndarray:
         """A fit errs by some −25 dB, so where tracks are better apart than that, it does harm."""
         power, echoing = self._power, self._power.copy()
         for frame in range(1, power.shape[1]):
             np.maximum(power[:, frame], _DECAY * echoing[:, frame - 1], out=echoing[:, frame])
+        ungated = np.where(power > 2 * _TINY, power, power.max(axis=0))
         loudest = [own >= np.percentile(own, _LOUDEST) for own in power]
         coupling = np.array(
             [
-                np.percentile(power[:, at] / own[at], _CLEAREST, axis=1).clip(max=1)
+                np.percentile(ungated[:, at] / own[at], _CLEAREST, axis=1).clip(max=1)
                 for own, at in zip(power, loudest, strict=True)
             ]
         )
         coupling *= 1 - np.eye(len(power))
         least = np.tensordot(coupling.T.astype(np.float32), echoing, 1)
         trust = least / (least + _FIT_ERROR * power) * np.minimum(_RANGE * least / _power(bleed), 1)
-        bleed *= 1 - _faded(~silent) * (1 - trust)
-        share = np.mean(_power(bleed).sum(axis=2) / power.sum(axis=2), axis=1)
-        return bleed * (share > _WORTH_REMOVING)[:, None, None]
+        return bleed * (1 - _faded(~silent) * (1 - trust))
 
     def _widened(self, flags: np.ndarray, after: float) -> np.ndarray:
         return widened(flags, *(round(s * self._frame_rate) for s in (_LEAD_SECONDS, after)))

@@ -11,7 +11,8 @@ _STRAY = 1e-4  # a slide that is off by more tells of another place, not of the 
 _HARMLESS_SLIP = 5e-6  # over the whole recording: −24 dB at 2 kHz, and less below
 _LEAST_SLIP = 40e-6  # 14 mm of air, which any talker moves
 _LEAST_RATE, _PLAIN_SLIP = 2e-6, 5e-4  # a slower drift is believed once it outgrows any sway
-_LATER_SECONDS = 3.5, 8  # most turns last so long, and a walker is then a hand's breadth away
+_TURN_SECONDS = 3.5  # most turns last so long
+_LATER_SECONDS = _TURN_SECONDS, 8  # a walker is then a hand's breadth away
 _ALIKE, _FADED = 0.12, 0.15  # weight, and share of the next second's; walkers keep less
 _SAME_WITHOUT_ECHO = 3.0  # weight: the direct sound alone is proof only if there is nothing else
 
@@ -20,7 +21,13 @@ def drifts(slides: Slides, clock: Clock) -> bool:
     """Whether the slides show a drift that cannot be put down to chance or sway."""
     slip = np.ptp(clock.lags)
     plain = abs(clock.rate) > _LEAST_RATE or slip > _PLAIN_SLIP
-    return bool(plain and slip > _LEAST_SLIP and _standard_errors(slides, clock) > _SURE)
+    if not (plain and slip > _LEAST_SLIP and _standard_errors(slides, clock) > _SURE):
+        return False
+    # A head sways from turn to turn, but a clock drifts within a turn as well.
+    gaps = slides.late - slides.early
+    brief = (gaps < _TURN_SECONDS) & (np.abs(slide_errors(slides, clock)) < _STRAY)
+    within = weighted_median((slides.shift / gaps)[brief], slides.weight[brief])
+    return bool(slip > _PLAIN_SLIP or within / clock.rate > 0.5)
 
 
 def believed(slides: Slides, clock: Clock, echoes: bool, apart: bool) -> bool:
