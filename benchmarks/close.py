@@ -23,7 +23,7 @@ PIECE_SECONDS, SLACK = 5, 128  # samples by which an output may be early within 
 
 def outputs(*inputs):
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "srilrma_cli", "separate", "-q", "--merge", "-o", out]
+        command = [sys.executable, "-m", "srilrma_cli", "separate", "--quiet", "--merge", "-o", out]
         subprocess.run([*command, *inputs], check=True)
         return [sf.read(path)[0] for path in sorted(Path(out).glob("*/source_*"))]
 

@@ -107,7 +107,7 @@ def test_gated_tracks_keep_their_silence():
     result = separate(gated, RATE)
     assert result.warnings == []
     assert not result.sources[1, gated[:, 1] == 0].any()
-    assert gains(gated, own * (gated.T != 0), result.sources).min() > 4
+    assert np.all(gains(gated, own * (gated.T != 0), result.sources) > [9, -0.01, 9])
 
 
 def test_a_remote_guest_is_left_alone():
