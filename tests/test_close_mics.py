@@ -216,6 +216,39 @@ def test_from_separate_recorders_back_into_an_editor(cli):
     np.testing.assert_allclose(first + residual, mix[late:, 0], atol=1e-6)
 
 
+def test_a_guest_who_joins_after_another_has_spoken(cli):
+    script = [(1, 20, 0.2, 4), (2, 150, 4.2, 8), (1, 20, 9.2, 13), (3, 260, 13.2, 18)]
+    mix, images = meeting(script, 18.5, around(SEATS, 0.9))
+    write_bwf("t1.wav", mix[: 12 * RATE, 0] / 4, RATE, 0, "")
+    sf.write("t2.wav", mix[:, 1] / 4, RATE, "FLOAT")
+    write_bwf("t3.wav", mix[12 * RATE :, 2] / 4, RATE, 3612, "")
+    cli("separate", "t1.wav", "t2.wav", "t3.wav", "--merge", "-o", "out")
+    assert report("out/t")["clocks"][2]["offset_s"] == pytest.approx(12, abs=0.01)
+    assert [source["track"] for source in report("out/t")["sources"]] == [
+        "t1.wav",
+        "t2.wav",
+        "t3.wav",
+    ]
+    second = 4 * sources("out/t")[1, : len(mix)]
+    assert snr(images[1, :, 1], second) > snr(images[1, :, 1], mix[:, 1]) + 8
+    with av.open("out/t/source_1.wav") as file:
+        assert int(file.metadata["time_reference"]) / RATE == pytest.approx(3600, abs=0.01)
+
+
+@pytest.mark.parametrize("pans", [[[0.7, 0.5, 0.2], [0.2, 0.5, 0.7]], [[0.5, 0, 0], [0, 0.5, 0.5]]])
+def test_a_recorders_mix_tracks_are_left_out(pans):
+    tracks = podcast()[0][:, :3]
+    result = separate(np.column_stack([tracks @ np.transpose(pans), tracks]), RATE)
+    assert result.reference_channels == [3, 4, 5]
+    np.testing.assert_allclose(result.sources, cleaned().sources, atol=1e-5)
+
+
+def test_a_hissing_track_is_still_somebodys():
+    mix = podcast()[0][:, :3].copy()
+    mix[:, 1] += 0.7 * mix[:, 1].std() * np.random.default_rng(0).standard_normal(len(mix))
+    assert separate(mix, RATE, iterations=20).reference_channels == [1, 2, 3]
+
+
 def test_evaluate_and_plot_go_by_each_track(cli):
     mix, own = duo()
     sf.write("mix.wav", mix, RATE, "FLOAT")

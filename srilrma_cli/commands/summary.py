@@ -81,10 +81,7 @@ def _own_lines(report: dict[str, Any]) -> list[str]:
         lines[0] += "; the residual has a channel for what each track lost"
     owned = {source["reference_channel"] for source in report["sources"]}
     if spare := [str(channel) for channel in report["channels_used"] if channel not in owned]:
-        lines.append(
-            f"channel {', '.join(spare)} is nobody's own, so it only helps and has no file; "
-            "to get one, raise --sources"
-        )
+        lines.append(f"nobody's own, and used only to help: channel {', '.join(spare)}")
     return lines
 
 

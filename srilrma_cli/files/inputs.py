@@ -53,18 +53,17 @@ class Input:
         ]
 
     def timestamp(self, timing: Timing) -> Timestamp | None:
-        """Of the outputs' first sample, by the first file that has one."""
+        """Of the outputs' first sample, by the first file that has one. Zero is "not set"."""
         channel = 0
         for file in self.files:
-            if file.timestamp:
+            if file.timestamp and file.timestamp.samples:
                 start = timing.covered[channel][0] if channel else timing.origin
                 samples = round(file.timestamp.samples * self.rate / file.rate) - start
-                # Before midnight is late in the day before. Zero is "not set", and stays so.
-                if samples < 0:
-                    samples = samples % (_DAY_SECONDS * self.rate) if file.timestamp.samples else 0
+                if samples < 0:  # late in the day before
+                    samples %= _DAY_SECONDS * self.rate
                 return file.timestamp._replace(samples=min(samples, 2**64 - 1))
             channel += file.channels
-        return None
+        return self.files[0].timestamp
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.vstack([file.read(start, stop) for file in self.files])

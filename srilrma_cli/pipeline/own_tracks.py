@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from ..dsp.spans import padding
+from ..dsp.spans import overlapping, padding
 from ..engine.stages import StageLog
 from ..methods import RECIPES
 from ..methods.segment import Segment
+from ..prepare.absences import BRIEF_SECONDS
 from ..sources.owned import OwnedSources, owners_order
 from .analysis import Analysis
 from .blocks import Block, Progress, refuse_divergence
 from .treble import with_own_treble
+
+_SHORTEST_SECONDS = 0.5  # four windows: less is left as it is
 
 
 def own_blocks(analysis: Analysis, heard: OwnedSources, progress: Progress) -> Iterator[Block]:
@@ -25,19 +29,42 @@ def own_blocks(analysis: Analysis, heard: OwnedSources, progress: Progress) -> I
         signal, log = plan.repairs.aligned(levelled), StageLog(partial(progress, 0))
         # A track is left as it is unless it shares sound with another's that is running.
         images = signal[heard_at] * (heard_at == np.c_[plan.owners])[..., None]
-        for group in plan.groups:
-            mics = [mic for mic in group if levelled[mic].any()]
-            sources = [n for n, mic in enumerate(plan.owners) if mic in mics]
-            if len(sources) > 1:
-                owners = [mics.index(plan.owners[n]) for n in sources]
-                where = np.ix_(sources, mics if analysis.settings.images else [0])
-                images[where] = _cleaned(analysis, signal[mics], owners, first, log)
+        for during, running in _lineups(analysis, first, signal):
+            for group in plan.groups:
+                mics = [mic for mic in group if mic in running]
+                sources = [n for n, mic in enumerate(plan.owners) if mic in mics]
+                if len(sources) > 1:
+                    owners = [mics.index(plan.owners[n]) for n in sources]
+                    found = _cleaned(analysis, signal[mics, during], owners, first, log)
+                    images[*np.ix_(sources, mics if analysis.settings.images else [0]), during] = (
+                        found
+                    )
         images = plan.repairs.unaligned(refuse_divergence(images), heard_at)
         images *= ~padding(levelled, analysis.rate)[heard_at]
         own = images[range(len(images)), np.argmax(heard_at == np.c_[plan.owners], axis=1)]
         heard.add(levelled[:, : handover - first], own[:, : handover - first])
         progress(1 / len(edges))
         yield Block(first, handover, None, images, [], log.stages, {})
+
+
+def _lineups(
+    analysis: Analysis, first: int, signal: np.ndarray
+) -> Iterator[tuple[slice, list[int]]]:
+    """The parts of a block between recorders' starts and stops, with the microphones that ran."""
+    rate, length = analysis.rate, signal.shape[1]
+    gaps = [
+        [
+            (a - first, b - first)
+            for a, b in analysis.timing.absent(c)
+            if b - a > BRIEF_SECONDS * rate
+        ]
+        for c in analysis.plan.channels
+    ]
+    edges = {edge for own in gaps for gap in overlapping(own, 0, length) for edge in gap}
+    for start, stop in pairwise(sorted({0, length, *edges})):
+        if stop - start >= min(_SHORTEST_SECONDS * rate, length):
+            running = [mic for mic, own in enumerate(gaps) if not overlapping(own, start, stop)]
+            yield slice(start, stop), [mic for mic in running if signal[mic, start:stop].any()]
 
 
 def _cleaned(

@@ -1,6 +1,5 @@
 """Everything that is wrong with a recording's channels, and when."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +15,8 @@ from .bridging import bridged_absences
 from .bursts import Burst, find_bursts
 from .clocks.notices import UNALIGNED
 from .clocks.timing import Timing
-from .close_miking import own_microphones
+from .close_miking import OwnMics, own_microphones
 from .faults import UNRELATED, Fault, dropouts, find_faults, find_hissing, find_outsiders
-from .owners import Owners
 from .patching import Patched
 from .relations import deaf_frames, related_groups
 from .selection import Selection
@@ -46,7 +44,7 @@ class Checks:
     faults: dict[int, Fault]  # channels that are left out
     outages: dict[int, Outage]  # of channels that cannot be done without
     bangs: list[Span]  # in frames of the statistics
-    owners: Owners | None  # if each source is to have its own microphone's sound
+    owners: OwnMics | None  # if each source is to have its own microphone's sound
     groups: list[list[int]]  # of the usable channels: those that share sound
     timing: Timing
     absent: np.ndarray  # flags for the frames in which a usable channel's recorder was not running
@@ -80,10 +78,10 @@ def check_channels(
     recording = bridged_absences(recording, timing, channels)
     stats = measure_channels(recording, channels)
     absent = absent_frames(timing, channels, rate, stats.frame)
-    faults, bins = _find_faults(stats, channels, recording, find_hissing)
+    faults, bins = _find_faults(stats, channels, recording, close=True)
     rows = [row for row in range(len(channels)) if row not in faults]
     # At a close microphone, what would be a burst, a dropout or a stranger is somebody's own.
-    owners = own_microphones(recording, selection, settings, stats, rows, absent[rows])
+    owners = own_microphones(recording, selection, settings, stats, rows, absent)
     if owners:
         return _own_tracks(
             recording, stats, faults, owners, related_groups(stats, rows, bins), timing
@@ -95,14 +93,16 @@ def check_channels(
     if bursts := [burst for burst in bursts if not overlapping(gaps, *burst.span)]:
         recording = Patched(recording, channels, bursts)
         stats = measure_channels(recording, channels)
-    faults, bins = _find_faults(stats, channels, recording, find_outsiders)
+    faults, bins = _find_faults(stats, channels, recording, close=False)
     for row, fault in faults.items():
         if timing.files and timing.unaligned(channels[row]) and fault.cause == UNRELATED:
             faults[row] = Fault(f"({timing.files[channels[row]]}) {UNALIGNED}")
 
     rows = [row for row in range(len(channels)) if row not in faults]
     if len(groups := related_groups(stats, rows, bins)) == len(rows):
-        return _own_tracks(*whole, faults, Owners(rows, np.ones(len(channels)), []), groups, timing)
+        return _own_tracks(
+            *whole, faults, OwnMics(rows, np.ones(len(channels)), []), groups, timing
+        )
     outages = _outages(recording, stats, rows, absent)
     for row, outage in sorted(outages.items(), key=lambda item: -item[1].frames.sum()):
         needed = max(2, settings.sources or 3)
@@ -119,7 +119,7 @@ def _own_tracks(
     recording: Recording,
     stats: Statistics,
     faults: dict[int, Fault],
-    owners: Owners,
+    owners: OwnMics,
     groups: list[list[int]],
     timing: Timing,
 ) -> Checks:
@@ -129,16 +129,13 @@ def _own_tracks(
 
 
 def _find_faults(
-    stats: Statistics,
-    channels: list[int],
-    recording: Recording,
-    find_others: Callable[[Statistics, list[int], int], dict[int, Fault]],
+    stats: Statistics, channels: list[int], recording: Recording, close: bool
 ) -> tuple[dict[int, Fault], int]:
-    """Silent channels, copies and those that `find_others` adds; and the bins that hold signal."""
-    bins = working_band(stats, recording.rate)[1]
-    faults = find_faults(stats, [channel + 1 for channel in channels], recording.step, bins)
+    """Those of `close` microphones, or else of an array; and the bins that hold signal."""
+    bins, numbers = working_band(stats, recording.rate)[1], [channel + 1 for channel in channels]
+    faults = find_faults(stats, numbers, recording.step, bins, close)
     live = [row for row in range(len(channels)) if row not in faults]
-    return faults | find_others(stats, live, bins), bins
+    return faults | (find_hissing if close else find_outsiders)(stats, live, bins), bins
 
 
 def _outages(

@@ -1,6 +1,7 @@
 """Whether the outputs are to be the sources' own tracks, from the flags and the sound."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,20 @@ from ..dsp.recording import Recording
 from ..dsp.turns import talker_names
 from ..errors import InputError
 from ..options import OWN, Settings
-from .leads import measure_leads
-from .owners import OWNED_DB, PERHAPS_OWNED_DB, Owners, clearly_close, find_owners
+from .leads import Leads, measure_leads
+from .owners import OWNED_DB, PERHAPS_OWNED_DB, clearly_close, find_owners
 from .selection import Selection
 from .statistics import Statistics
+
+_LINEUP_SECONDS, _MOST_LINEUPS = 2, 6  # briefer ones are recorders being started
+
+
+class OwnMics(NamedTuple):
+    """Rows are the selected channels."""
+
+    rows: list[int]
+    gains: np.ndarray  # for every row: they make each owner as much ahead of the next as behind
+    unheard: list[int]  # owners only because so many were asked for
 
 
 def own_microphones(
@@ -21,46 +32,74 @@ def own_microphones(
     stats: Statistics,
     rows: list[int],
     absent: np.ndarray,
-) -> Owners | None:
-    """Owners among `rows`, as rows. `absent` flags the frames that each of them missed."""
+) -> OwnMics | None:
+    """Among `rows`. `absent` (row, frame) flags the time that a channel's recorder missed."""
     asked = settings.ref_channel == OWN
     # A numbered reference, an array or priors say that the user has something else in mind.
     described = selection.positions is not None or selection.steering is not None
-    if len(rows) < 2 or not (
-        asked or (settings.method == "auto" and not settings.ref_channel and not described)
-    ):
+    free = settings.method == "auto" and not settings.ref_channel and not described
+    if len(rows) < 2 or not (asked or free):
         return None
-    wanted = settings.sources or len(talker_names(selection.turns)) or None
-    if not (leads := measure_leads(recording, selection.channels, stats, rows, absent)):
-        if asked:
-            raise InputError("it is too short to tell whose each microphone is; give more sound")
+    lineups = list(_lineups(recording, selection.channels, stats, rows, absent))
+    found = [find_owners(leads, OWNED_DB) for _, leads in lineups]
+    if not asked and not any(map(clearly_close, (leads for _, leads in lineups), found)):
         return None
+    if not any(owners.mics for owners in found):
+        found = [find_owners(leads, PERHAPS_OWNED_DB) for _, leads in lineups]
 
-    owners = find_owners(leads, OWNED_DB, None)
-    if not asked and not clearly_close(leads, owners):
-        return None
-    if not owners.mics:
-        owners = find_owners(leads, PERHAPS_OWNED_DB, None)
-    if wanted and not max(len(owners.mics), 2) <= wanted <= len(rows):
+    decibels: dict[int, float] = {}  # the owners' gains, and then the others'
+    for (running, _), owners in zip(lineups, found, strict=True):
+        _add_gains(decibels, running, owners.gains_db, owners.mics)
+    compared = {row for running, _ in lineups for row in running}
+    owned = [row for row in rows if row in decibels or (decibels and row not in compared)]
+    for (running, _), owners in zip(lineups, found, strict=True):
+        _add_gains(decibels, running, owners.gains_db, owners.others)
+
+    wanted = settings.sources or len(talker_names(selection.turns)) or len(owned)
+    if not max(len(owned), 2) <= wanted <= len(rows):
         if not asked:
             return None
-        raise InputError(
-            f"--ref-channel own gives one source a microphone, and {len(owners.mics)} of its "
-            f"{len(rows)} have a source of their own, not {wanted}; drop --sources and --turns, "
-            "or choose the microphones with --channels"
-        )
-    if wanted and wanted > len(owners.mics):
-        owners = find_owners(leads, OWNED_DB, wanted)
-    if not owners.mics:
-        raise InputError(
+        raise InputError(_refusal(len(owned), len(rows), wanted))
+    spare = [row for row in dict.fromkeys([*decibels, *rows]) if row not in owned]
+    unheard = spare[: wanted - len(owned)]
+    gains = np.array([10 ** (decibels.get(row, 0) / 20) for row in range(len(absent))])
+    return OwnMics(sorted(owned + unheard), gains, unheard)
+
+
+def _lineups(
+    recording: Recording,
+    channels: list[int],
+    stats: Statistics,
+    rows: list[int],
+    absent: np.ndarray,
+) -> Iterator[tuple[list[int], Leads]]:
+    """Each set of rows that were running together, with their leads then; the longest first."""
+    codes = (1 << np.arange(len(rows))) @ ~absent[rows]
+    sets, frames = np.unique(codes, return_counts=True)
+    lasting = frames >= min(_LINEUP_SECONDS * recording.rate / stats.frame, frames.max())
+    for code in sets[lasting][np.argsort(-frames[lasting], kind="stable")][:_MOST_LINEUPS]:
+        running = [row for n, row in enumerate(rows) if code >> n & 1]
+        if len(running) > 1 and (
+            leads := measure_leads(recording, channels, stats, running, codes == code)
+        ):
+            yield running, leads
+
+
+def _add_gains(known: dict[int, float], rows: list[int], gains: np.ndarray, new: list[int]) -> None:
+    """`gains` are known only against each other, so the rows in both tie them to the `known`."""
+    ties = [known[row] - gain for row, gain in zip(rows, gains, strict=True) if row in known]
+    for mic in new:
+        known.setdefault(rows[mic], gains[mic] + (np.median(ties) if ties else 0))
+
+
+def _refusal(owned: int, usable: int, wanted: int) -> str:
+    if not wanted:
+        return (
             "no two of its microphones are each nearest to a source of their own; "
             "drop --ref-channel own, or give it a number"
         )
-    gains = np.ones(len(selection.channels))
-    gains[rows] = owners.gains
-    return replace(
-        owners,
-        mics=[rows[mic] for mic in owners.mics],
-        gains=gains,
-        unheard=[rows[mic] for mic in owners.unheard],
+    return (
+        f"--ref-channel own gives one source a microphone, and {owned} of its {usable} have a "
+        f"source of their own, not {wanted}; drop --sources and --turns, or choose the microphones "
+        "with --channels"
     )

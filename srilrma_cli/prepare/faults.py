@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .processed import processed_channel
-from .relations import STEADY, coherence, related_groups, spread
+from .relations import LIVELY, STEADY, coherence, related_groups, spread
 from .statistics import Statistics
 
 _INAUDIBLE = 1e-12  # power beside the loudest channel's
@@ -25,7 +25,9 @@ class Fault:
     recipe: np.ndarray | None = None  # for a copy or mix, its weight on each selected channel
 
 
-def find_faults(stats: Statistics, numbers: list[int], step: float, bins: int) -> dict[int, Fault]:
+def find_faults(
+    stats: Statistics, numbers: list[int], step: float, bins: int, close: bool
+) -> dict[int, Fault]:
     """Faults by row of the stats. `numbers` name the rows; only the lowest `bins` hold signal."""
     faults = {}
     power = stats.power.mean(axis=1)
@@ -35,7 +37,7 @@ def find_faults(stats: Statistics, numbers: list[int], step: float, bins: int) -
 
     live = [row for row in range(len(numbers)) if row not in faults]
     while found := _dependent(stats, live, step, bins):
-        row, recipe = found
+        row, recipe = _recorders_mix(stats, live, step, bins, found) if close else found
         parts = [str(numbers[n]) for n in _contributors(recipe, power, row)]
         kind = "a copy of channel" if len(parts) == 1 else "a mix of channels"
         faults[row] = Fault(f"is {kind} {', '.join(parts)}", recipe)
@@ -53,7 +55,8 @@ def find_faults(stats: Statistics, numbers: list[int], step: float, bins: int) -
 def find_hissing(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
     """Open inputs. Among close microphones, these are the only outsiders that are a fault."""
     alone = [group[0] for group in related_groups(stats, live, bins) if len(group) == 1]
-    return {row: Fault(_HISS) for row in alone if spread(stats.treble[row]) < STEADY}
+    steady = [row for row in alone if spread(stats.treble[row]) < STEADY]
+    return {row: Fault(_HISS) for row in steady if spread(stats.power[row]) < LIVELY}
 
 
 def find_outsiders(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
@@ -107,6 +110,16 @@ def _dependent(
                 return other, rearranged
         return row, recipe
     return None
+
+
+def _recorders_mix(
+    stats: Statistics, live: list[int], step: float, bins: int, found: tuple[int, np.ndarray]
+) -> tuple[int, np.ndarray]:
+    """Field recorders put their mixes first. A mix only adds tracks, and each at most in full."""
+    if found[1].min() > -0.01 and found[1].max() < 1.1:
+        return found
+    backwards = _dependent(stats, live[::-1], step, bins)
+    return backwards if backwards and backwards[1].min() > -0.01 else found
 
 
 def _explanation(

@@ -19,9 +19,10 @@ from .statistics import WINDOW_FRAMES, Statistics
 _MOMENT_FRAMES = WINDOW_FRAMES // 2
 _MOMENTS_A_CHANNEL, _ORDINARY_MOMENTS = 8, 16
 _BAND = slice(3, 400)  # 50 Hz to 6 kHz
-_POINTS = 60  # of a moment: with more, the neighbours' notes outvote a band's softest player
+_POINTS = 40  # of a moment: with more, the neighbours' notes outvote a band's softest player
 _RUMBLE = 0.01  # weight of the whole power beside the treble's, so that a bass counts too
 _SILENT = 1e-7  # beside a channel's mean power: keeps a lead over digital silence finite
+_SOFTEST = 0.1  # beside its ordinary moments, in which a microphone has at least the bleed
 _TIMED_MOMENTS = 3
 _CLEAR_PEAK = 6.0  # standard deviations of the correlation
 
@@ -32,6 +33,7 @@ class Leads:
 
     points: np.ndarray  # (mic, other, moment, point): over the other, where mic rises most
     ordinary: np.ndarray  # flags, for the moments
+    loud: np.ndarray  # (mic, moment): flags. In a pause, a microphone may lead by its noise
     agreement: np.ndarray  # (moment, mic, mic), as in the statistics
     spectra: np.ndarray  # (mic, moment, frame, bin)
     frame_seconds: float
@@ -39,14 +41,19 @@ class Leads:
     @cached_property
     def greatest(self) -> np.ndarray:
         """(mic, other), of any moment."""
-        return np.median(self.points, axis=3).max(axis=2)
+        return self._usual.max(axis=2)
+
+    @cached_property
+    def _usual(self) -> np.ndarray:
+        return np.where(self.loud[:, None], np.median(self.points, axis=3), -np.inf)
 
     def over_all(self, mic: int, others: list[int], offsets: np.ndarray) -> np.ndarray:
         """For each moment, the lead over the nearest of `others`, each with its offset added."""
-        return np.median((self.points[mic] + offsets[:, None, None])[others].min(axis=0), axis=1)
+        least = (self.points[mic] + offsets[:, None, None])[others].min(axis=0)
+        return np.where(self.loud[mic], np.median(least, axis=1), -np.inf)
 
     def best_moments(self, mic: int, other: int) -> np.ndarray:
-        return np.argsort(-np.median(self.points[mic, other], axis=1))[:_TIMED_MOMENTS]
+        return np.argsort(-self._usual[mic, other])[:_TIMED_MOMENTS]
 
     def delay(self, mic: int, other: int) -> float | None:
         """Seconds after which `other` hears the sounds that `mic` leads with, if that is clear."""
@@ -67,14 +74,14 @@ def measure_leads(
     channels: list[int],
     stats: Statistics,
     rows: list[int],
-    absent: np.ndarray,
+    usable: np.ndarray,
 ) -> Leads | None:
-    """`rows` are of the statistics and of `channels`. Frames `absent` from any are avoided.
+    """`rows` are of the statistics and of `channels`. Only `usable` frames are read.
 
     None if there is not one moment of sound.
     """
     length = _MOMENT_FRAMES * stats.frame
-    standing_out, ordinary = _choose_moments(stats, rows, recording.frames // length, absent)
+    standing_out, ordinary = _choose_moments(stats, rows, recording.frames // length, usable)
     if not (moments := sorted({*standing_out, *ordinary})):
         return None
     stft, scale = Stft(stats.frame, stats.frame // 2), np.sqrt(stats.power[rows].mean(axis=1))
@@ -96,9 +103,14 @@ def measure_leads(
         for mic, at in enumerate(chosen)
     ]
     gains = 20 * np.log10(scale[:, None] / scale)[..., None, None]
+    levels, plain = (
+        np.median(np.take_along_axis(own, chosen, 2), axis=2),
+        np.isin(moments, ordinary),
+    )
     return Leads(
         points=10 * np.log10(ratios) + gains,
-        ordinary=np.isin(moments, ordinary),
+        ordinary=plain,
+        loud=levels >= _SOFTEST * np.median(levels[:, plain], axis=1, keepdims=True),
         agreement=stats.agreement[np.array(moments) // 2][:, rows][:, :, rows],
         spectra=spectra * (scale / scale.max()).astype(np.float32)[:, None, None, None],
         frame_seconds=stats.frame / recording.rate,
@@ -106,12 +118,11 @@ def measure_leads(
 
 
 def _choose_moments(
-    stats: Statistics, rows: list[int], count: int, absent: np.ndarray
+    stats: Statistics, rows: list[int], count: int, usable: np.ndarray
 ) -> tuple[list[int], list[int]]:
     frames = np.arange(count * _MOMENT_FRAMES).reshape(count, _MOMENT_FRAMES)
     power = (stats.treble + _RUMBLE * stats.power)[rows][:, frames].mean(axis=2)
-    if not (missed := absent[:, frames].any(axis=(0, 2))).all():
-        power[:, missed] = 0
+    power *= usable[frames].all(axis=1)
     if not power.any():
         return [], []
     power /= power.mean(axis=1, keepdims=True) + 1e-300

@@ -5,7 +5,8 @@ import numpy as np
 from .bursts import Burst
 from .checks import Checks
 from .clocks.notices import UNALIGNED, isolated_notice
-from .owners import Owners
+from .close_miking import OwnMics
+from .faults import UNRELATED
 from .repairs import Repairs
 
 _WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
@@ -54,14 +55,14 @@ def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: i
     return notices
 
 
-def owner_notices(checks: Checks, owners: Owners, channels: list[int]) -> list[str]:
+def owner_notices(checks: Checks, owners: OwnMics, channels: list[int]) -> list[str]:
     """`channels` are the selection's."""
     timing, alone = checks.timing, [group[0] for group in checks.groups if len(group) == 1]
     if len(alone) == len(checks.groups):
         return [isolated_notice(timing, [channels[row] for row in alone])]
     notices = [
-        f"{timing.name(channels[row])} {UNALIGNED}; it is "
-        + ("written as it is" if row in owners.mics else "left out")
+        f"{timing.name(channels[row])} {UNALIGNED if timing.files else UNRELATED}; it is "
+        + ("written as it is" if row in owners.rows else "left out")
         for row in alone
     ]
     notices += [

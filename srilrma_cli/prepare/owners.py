@@ -2,7 +2,7 @@
 
 Gains are unknown, so one lead says nothing. The *contrast* of two microphones is the sum of their
 leads over each other, in which the gains cancel: some 20 to 50 dB for lapels or desk microphones,
-under 12 for a spaced pair, and under 7 for an array.
+under 14 for a spaced pair, and under 8 for an array.
 """
 
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ import numpy as np
 from .leads import Leads
 from .relations import AGREE
 
-OWNED_DB, PERHAPS_OWNED_DB = 12, 7  # a microphone in the room's middle reaches 10
-_CLOSE_DB = 16
-_CLOSE_IN_ARRAY_DB = 25  # an XY or ORTF pair reaches 23, and two arrays in one room 16
+OWNED_DB, PERHAPS_OWNED_DB = 13, 8  # a microphone in the room seldom reaches 11
+_CLOSE_DB = 17
+_CLOSE_IN_ARRAY_DB = 28  # an XY or ORTF pair reaches 26, and two arrays in one room 17
 _TWINS_DB = 8  # the most contrast that neighbours in an array have
 _TOGETHER_SECONDS = 0.0012  # there and back between microphones 20 cm apart
 _AHEAD_DB = 4  # more than an array's microphones differ by
@@ -26,24 +26,25 @@ _MOST_LEAD_DB = 24  # a greater lead is over a closed gate or over noise, and sa
 @dataclass(frozen=True)
 class Owners:
     mics: list[int]
-    gains: np.ndarray  # for every mic: they make each owner as much ahead of the next as behind
-    unheard: list[int]  # owners only because so many were asked for
+    others: list[int]  # the likeliest first
+    gains_db: np.ndarray  # for every mic: they make each owner as much ahead of the next as behind
 
 
-def find_owners(leads: Leads, least_db: float, wanted: int | None) -> Owners:
-    """Drops the microphone that is least ahead until all that are left are, or `wanted` are.
+def find_owners(leads: Leads, least_db: float) -> Owners:
+    """Drops the microphone that is least ahead, until all that are left are.
 
     One at a time, because a room microphone also hides the lead of the talker beside it.
     """
     greatest = leads.greatest
     contrast, mics = greatest + greatest.T, list(range(len(greatest)))
+    others: list[int] = []
     while len(mics) > 1:
         ahead = {mic: _contrast_with_all(leads, mic, mics) for mic in mics}
-        weak = [mic for mic in mics if ahead[mic] < least_db]
-        if not weak or len(mics) == wanted:
-            return Owners(mics, _gains(greatest, mics), weak)
-        mics.remove(min(weak, key=lambda m: ahead[m] + contrast[m, _but(m, mics)].mean()))
-    return Owners([], np.ones(len(greatest)), [])
+        if not (weak := [mic for mic in mics if ahead[mic] < least_db]):
+            return Owners(mics, others, _gains_db(greatest, mics))
+        others.insert(0, min(weak, key=lambda m: ahead[m] + contrast[m, _but(m, mics)].mean()))
+        mics.remove(others[0])
+    return Owners([], mics + others, _gains_db(greatest, mics))
 
 
 def clearly_close(leads: Leads, owners: Owners) -> bool:
@@ -66,17 +67,19 @@ def clearly_close(leads: Leads, owners: Owners) -> bool:
         heard = [np.median(leads.agreement[leads.best_moments(*w), *w]) > AGREE for w in ways]
         there, back = (leads.delay(*way) for way in ways)
         apart = None if there is None or back is None else abs(there + back) > _TOGETHER_SECONDS
-        needed = _CLOSE_IN_ARRAY_DB if in_array or apart is False or not any(heard) else _CLOSE_DB
+        beside = _neighbours(there) or _neighbours(back)
+        doubtful = in_array or (beside and apart is False) or not any(heard)
+        needed = _CLOSE_IN_ARRAY_DB if doubtful else _CLOSE_DB
         if min(_contrast_with_all(leads, mic, mics) for mic in pair) < needed:
             return False
-        beside = _neighbours(there) or _neighbours(back)
         if (in_array or beside) and not all(heard):
             return False
         if min(greatest[way] for way in ways) > _AHEAD_DB or not any(heard):
             return True
-        # One never leads. That is an uneven gain if both are heard well, or else a faulty channel.
-        often = min(leading[mic].mean() for mic in pair) > _OFTEN
-        return all(heard) and not beside and (often if apart is None else apart)
+        # One never leads: by an uneven gain or a soft remark, or because the other has a fault.
+        seldom, often = sorted(ways, key=lambda way: leading[way[0]].mean())
+        plausible = apart or greatest[often] > 2 * _AHEAD_DB or leading[seldom[0]].mean() > _OFTEN
+        return bool(all(heard) and not beside and plausible)
 
     return any(map(two_people, combinations(mics, 2)))
 
@@ -90,11 +93,11 @@ def _contrast_with_all(leads: Leads, mic: int, mics: list[int]) -> float:
     return float(leads.over_all(mic, _but(mic, mics), leads.greatest[:, mic]).max())
 
 
-def _gains(greatest: np.ndarray, mics: list[int]) -> np.ndarray:
+def _gains_db(greatest: np.ndarray, mics: list[int]) -> np.ndarray:
     """Against the owners' mean. Past `_MOST_LEAD_DB`, a lead is taken to be that much."""
     lesser = np.minimum(greatest, greatest.T)
     capped = np.minimum(greatest, np.maximum(2 * _MOST_LEAD_DB - lesser, lesser))
-    return 10 ** ((capped.T - capped)[:, mics].mean(axis=1) / 40)
+    return (capped.T - capped)[:, mics].mean(axis=1) / 2
 
 
 def _but(mic: int, mics: list[int]) -> list[int]:

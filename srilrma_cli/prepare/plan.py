@@ -85,7 +85,7 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
         selection,
         checks.faults,
         rows,
-        [rows.index(row) for row in owners.mics] if owners else [],
+        [rows.index(row) for row in owners.rows] if owners else [],
         [sorted(map(rows.index, group)) for group in checks.groups],
         repairs,
         time_map,
@@ -101,7 +101,7 @@ def _reference(
 ) -> tuple[int, list[str]]:
     """The channel asked for or else the first clean one, and a warning if that is a surprise."""
     if checks.owners:
-        return checks.owners.mics[0], []
+        return checks.owners.rows[0], []
     if asked and numbers.index(asked) in rows:
         return numbers.index(asked), []
     noisy = drowned(checks.stats, rows)

@@ -6,7 +6,7 @@ from ..dsp.spans import runs, widened
 from .statistics import WINDOW_FRAMES, Statistics
 
 STEADY = 0.3  # spread of short-time power over its mean: noise has less, and speech or music more
-_LIVELY = 0.8
+LIVELY = 0.8
 _CHANCE = 6.0  # twice the 95th percentile of frames · coherence for unrelated channels
 _LOUDLY = 0.5  # coherence that a few loud frames give, however quiet the rest are
 # `Statistics.agreement` is 1 ± 0.07 for unrelated channels, and far more within an array.
@@ -44,7 +44,7 @@ def related_groups(stats: Statistics, rows: list[int], bins: int) -> list[list[i
 def drowned(stats: Statistics, rows: list[int]) -> list[int]:
     """Channels that hear the sources, but under steady noise that two others are free of."""
     spreads = {row: spread(stats.treble[row]) for row in rows}
-    if sum(value > _LIVELY for value in spreads.values()) < 2:
+    if sum(value > LIVELY for value in spreads.values()) < 2:
         return []
     return [row for row in rows if spreads[row] < STEADY]
 

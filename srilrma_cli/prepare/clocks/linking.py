@@ -1,6 +1,7 @@
 """Which channels share a clock, and what each clock is."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -44,16 +45,22 @@ def link_tracks(tracks: list[Track], guess: Guess) -> list[Group]:
             clock = _unheard(group[0], placed, guess)
         waiting.remove(group)
         placed.append(Group(group, clock, root))
-        for other, *_ in waiting:
-            best = links[other][0].shared if other in links else 0
-            if best < _AMPLE_SECONDS:
-                lag = guess(group[0], other)
-                lag = None if lag is None else lag + float(clock.lag(0.0))
-                found = measure_link(group[0].on(clock), other, lag)
-                # Each link adds its own error, so a longer chain must share clearly more.
-                if found and found.shared > 2 * best:
-                    links[other] = found, root
+        for others in waiting:
+            # Files on one clock may have run at different times.
+            for known, other in product(_one_a_file(group), _one_a_file(others)):
+                best = links[others[0]][0].shared if others[0] in links else 0
+                if best < _AMPLE_SECONDS:
+                    lag = guess(known, other)
+                    lag = None if lag is None else lag + float(clock.lag(0.0))
+                    found = measure_link(known.on(clock), other, lag)
+                    # Each link adds its own error, so a longer chain must share clearly more.
+                    if found and found.shared > 2 * best:
+                        links[others[0]] = found, root
     return placed
+
+
+def _one_a_file(tracks: list[Track]) -> list[Track]:
+    return list({track.recording: track for track in reversed(tracks)}.values())[::-1]
 
 
 def _same_clock(tracks: list[Track]) -> list[list[Track]]:
