@@ -14,7 +14,7 @@ from .leads import Leads
 from .relations import AGREE
 
 OWNED_DB, PERHAPS_OWNED_DB = 13, 8  # a microphone in the room seldom reaches 11
-_CLOSE_DB = 17
+_CLOSE_DB = 16
 _CLOSE_IN_ARRAY_DB = 28  # an XY or ORTF pair reaches 26, and two arrays in one room 17
 _TWINS_DB = 8  # the most contrast that neighbours in an array have
 _TOGETHER_SECONDS = 0.0012  # there and back between microphones 20 cm apart
