@@ -157,7 +157,7 @@ def test_a_number_gives_one_microphones_sound():
 
 
 def spoilt_array(how):
-    mix = meeting(SCRIPT[:2], 7.5, line(2, 1.0 if how == "spaced" else 0.08))[0]
+    mix = meeting(SCRIPT[:2], 7.5, line(2, 0.6 if how == "spaced" else 0.08))[0]
     if how == "gaps":
         mix[RATE : 2 * RATE, 0] = mix[5 * RATE : 6 * RATE, 1] = 0
     if how == "gain step":
