@@ -7,14 +7,25 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .api import Separation, separate
+    from .demixing import demix
+    from .pipeline.published import Demixing
 
-__all__ = ["InputError", "Separation", "SettingsError", "SrilrmaError", "__version__", "separate"]
+__all__ = [
+    "Demixing",
+    "InputError",
+    "Separation",
+    "SettingsError",
+    "SrilrmaError",
+    "__version__",
+    "demix",
+    "separate",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Import the numerics on first use, so that `srilrma --help` does without them."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
+    from . import api, demixing
 
-    return getattr(api, name)
+    return getattr(api if hasattr(api, name) else demixing, name)

@@ -1,24 +1,21 @@
 """The Python interface."""
 
-import reprlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from .arguments import checked_rate, checked_threads, settings_of
 from .dsp.recording import InMemory
 from .dsp.threads import using_threads
 from .engine.loop import Step
 from .errors import InputError, SettingsError
 from .files.priors import load_knowledge
 from .files.rttm import load_turns
-from .options import THREADS, flag
 from .pipeline import run
 from .pipeline.findings import Findings
 from .pipeline.rendering import Piece
 from .prepare.selection import select_channels
-from .resolving import resolve
 
 
 @dataclass(frozen=True)
@@ -37,12 +34,8 @@ def separate(
     Options are the flags that shape the fit, with underscores, as in `window_ms=128`.
     Raises `SettingsError` or `InputError`.
     """
-    settings = resolve({name: _plain(value) for name, value in options.items()})
-    _check_numbers("steering", settings.steering)
-    _check_numbers("array", settings.array)
-    if threads is not None:
-        threads = THREADS.checked("--threads", _plain(threads))
-    recording = InMemory(_checked_samples(samples), _checked_rate(_plain(rate)))
+    settings, threads = settings_of(options), checked_threads(threads)
+    recording = InMemory(_checked_samples(samples), checked_rate(rate))
     knowledge = load_knowledge(settings)
     if settings.turns is not None:
         turns, *others = load_turns(settings.turns).values()
@@ -66,29 +59,6 @@ def separate(
         residual=joined([piece.residual for piece in pieces]),
         stages={name: steps for piece in pieces for name, steps in piece.stages.items()},
     )
-
-
-def _plain(value: Any) -> Any:
-    """A number out of an .npz file is an array with no axes."""
-    return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
-
-
-def _check_numbers(name: str, value: Any) -> None:
-    """For an option that holds the numbers themselves, in place of files' names."""
-    if value is None or all(isinstance(item, str) for item in value):
-        return
-    try:
-        np.asarray(value, complex)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise SettingsError(
-            f"{flag(name)} does not make an array ({error}); give equally long rows of numbers"
-        ) from error
-
-
-def _checked_rate(rate: Any) -> int:
-    with suppress(TypeError, ValueError, OverflowError):
-        return int(round(rate, 0))
-    raise InputError(f"the rate is {reprlib.repr(rate)}; give a number of Hz, after the samples")
 
 
 def _checked_samples(given: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from typing import Any
 
+from .distributions import SHAPES, Distribution
 from .errors import SettingsError
 
 
@@ -92,6 +93,20 @@ class Numbers:
 
 
 @dataclass(frozen=True)
+class Law:
+    """The name of a distribution."""
+
+    def checked(self, flag: str, value: Any) -> str:
+        try:
+            return str(Distribution.named(str(value)))
+        except ValueError:
+            ranges = " or ".join(
+                f"{k}:{low:g} to {k}:{high:g}" for k, (low, high) in SHAPES.items()
+            )
+            raise SettingsError(f"{flag} is {value!r}; give gauss, {ranges}") from None
+
+
+@dataclass(frozen=True)
 class File:
     """A file's or a preset's name or, from Python, the numbers that such a file would hold."""
 
@@ -109,7 +124,7 @@ class File:
         return value
 
 
-Kind = Switch | Choice | Number | NumberOr | Numbers | File
+Kind = Switch | Choice | Number | NumberOr | Numbers | Law | File
 
 
 def _refuse_empty(flag: str, value: Any) -> None:

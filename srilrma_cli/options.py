@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from .option_kinds import Choice, File, Kind, Number, NumberOr, Numbers, Switch
+from .option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
 
 MAX_CHANNELS = MAX_SOURCES = 16
 MIN_RATE, MAX_RATE = 4000, 192000
@@ -18,6 +18,8 @@ THREADS = Number(int, 1, 1024)
 SPEED_OF_SOUND = 343.0
 
 METHODS = ("auto", "tdoa-ilrma", "sr-ilrma", "ilrma", "auxiva", "fastmnmf")
+_ILRMAS = ("tdoa-ilrma", "sr-ilrma", "ilrma")
+LINEAR_METHODS = (*_ILRMAS, "auxiva")  # one filter a block
 _WITH_PRIORS = ("auto", "sr-ilrma", "fastmnmf")
 _WITH_PENALTY = ("tdoa-ilrma", "sr-ilrma")
 _WITH_NMF = tuple(method for method in METHODS if method != "auxiva")
@@ -68,6 +70,13 @@ class Settings:
         Switch(), "Fixed linear filters, and no mask.", False, methods=("auto",)
     )
     dereverb: bool = option(Switch(), "Remove late echo first; it goes to the residual.", False)
+    save_filters: bool | None = option(
+        Switch(), "Keep the filters, for `srilrma apply`.", False, methods=LINEAR_METHODS
+    )
+    block_s: float | None = option(
+        Number(float, 0, 1e6),
+        "Longest stretch that one fit covers; 0 is the whole.  [default: 30, or more if needed]",
+    )
     iterations: int = option(
         Number(int, 1, 100_000), "In total.", 200, but={"auxiva": 50, "fastmnmf": 50}
     )
@@ -77,6 +86,10 @@ class Settings:
         10,
         methods=_WITH_NMF,
         but={"auto": 20, "fastmnmf": 20},
+    )
+    distribution: str | None = option(Law(), "Of the sources.", "gauss", methods=_ILRMAS)
+    shared_bases: bool | None = option(
+        Switch(), "Pool the bases, and learn whose each is.", False, methods=_ILRMAS
     )
     seed: int = option(Number(int, 0, 2**63 - 1), "Of the random starts.", 0)
     window_ms: float = option(Number(float, 8, 2048), "STFT window length.", 256.0)
@@ -158,6 +171,10 @@ class Settings:
     def masks(self) -> bool:
         """Whether the method may mask, and so can find more sources than microphones."""
         return self.method in ("auto", "fastmnmf") and not self.linear
+
+    def shortest_seconds(self, mics: int) -> float:
+        """The least sound that gives a fit enough frames."""
+        return max(2 * self.window_ms, 4 * mics * self.hop_ms) / 1000
 
     def share(self, fraction: float) -> int:
         """That part of --iterations."""

@@ -27,8 +27,9 @@ def resolve(options: Mapping[str, Any]) -> Settings:
     for name in given:
         if not uses(method, name):
             users = ", ".join(OPTIONS[name].defaults)
+            lack = "has no fixed filters for" if name == "save_filters" else "does not use"
             raise SettingsError(
-                f"--method {method} does not use {flag(name)}; drop it, or choose from: {users}"
+                f"--method {method} {lack} {flag(name)}; drop it, or choose from: {users}"
             )
     values: dict[str, Any] = {name: OPTIONS[name].defaults.get(method) for name in OPTIONS}
     values |= given
@@ -42,6 +43,8 @@ def resolve(options: Mapping[str, Any]) -> Settings:
             )
         values["weight"] = given.get("weight", REGULARIZER_WEIGHTS[values["regularizer"]])
     _check_geometry(given)
+    if "save_filters" in given:
+        _check_filters(given)
     if "array" in given:
         values["speed_of_sound"] = given.get("speed_of_sound", SPEED_OF_SOUND)
     return Settings(**values)
@@ -84,6 +87,12 @@ def _check_geometry(given: Mapping[str, Any]) -> None:
         raise SettingsError("--elevations needs one value for each number in --azimuths")
     if count and len({(a % 360, e) for a, e in zip(azimuths, elevations, strict=True)}) < count:
         raise SettingsError("two of --azimuths are the same direction; give each source its own")
+
+
+def _check_filters(given: Mapping[str, Any]) -> None:
+    others = [flag(name) for name in ("images", "dereverb") if name in given]
+    for other in others + ["--ref-channel own"] * (given.get("ref_channel") == OWN):
+        raise SettingsError(f"the filters that --save-filters keeps do not cover {other}; drop one")
 
 
 def _resolve_hop(values: dict[str, Any]) -> None:

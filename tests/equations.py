@@ -34,6 +34,45 @@ def update_factors(x, W, t, v):
     return t, v
 
 
+def weights(power, r, law):
+    """What stands for 1 / r when Student's t or a generalised Gaussian is majorised."""
+    name, _, shape = law.partition(":")
+    if name == "t":
+        return (float(shape) + 2) / (float(shape) * r + 2 * power)
+    beta = float(shape or 2)
+    return beta / 2 * (power / r) ** (beta / 2) / power
+
+
+def cost(x, W, r, law):
+    (name, _, shape), ratio = law.partition(":"), np.abs(W @ x) ** 2 / r
+    shape = float(shape or 2)
+    misfit = (1 + shape / 2) * np.log1p(2 * ratio / shape) if name == "t" else ratio ** (shape / 2)
+    return np.sum(misfit + np.log(r)) - 2 * x.shape[2] * np.linalg.slogdet(W)[1].sum()
+
+
+def update_source_model(power, t, v, z, law):
+    """t, v, z and r after one round. With a partition z, t is (bin, basis) and v (basis, frame)."""
+    pace = 2 / (float(law[4:]) + 2) if law.startswith("ggd") else 0.5
+
+    def model():
+        return variance(t, v) if z is None else np.einsum("nk,ik,kj->inj", z, t, v)
+
+    def factor(formula, *others):
+        r = model()
+        up, down = (np.einsum(formula, a / r, *others) for a in (power * weights(power, r, law), 1))
+        return (up / down) ** pace
+
+    if z is None:
+        t = t * factor("inj,nkj->ink", v)
+        v = v * factor("inj,ink->nkj", t)
+    else:
+        z = z * factor("inj,ik,kj->nk", t, v)
+        z, v = z / z.sum(axis=0), v * z.sum(axis=0)[:, None]
+        t = t * factor("inj,nk,kj->ik", z, v)
+        v = v * factor("inj,nk,ik->kj", z, t)
+    return t, v, z, model()
+
+
 def update_full_rank(x, W, t, v, g):
     """FastMNMF2's updates of t, v and the loadings g (source, row), in that order."""
     power = np.abs(W @ x) ** 2

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..option_kinds import Choice, File, Kind, Number, NumberOr, Numbers, Switch
+from ..option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
 from ..options import METHODS, OPTIONS, Option, Settings, flag
 from ..resolving import resolve
 
@@ -56,6 +56,8 @@ def _parsing(kind: Kind) -> dict[str, Any]:
             return {"metavar": f"N|{kind.word}"}
         case Numbers():
             return {"metavar": "LIST"}
+        case Law():
+            return {"metavar": "gauss|t:NU|ggd:BETA"}
         case File():
             return {"type": _FILE, "metavar": kind.metavar, "multiple": kind.several}
 

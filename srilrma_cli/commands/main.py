@@ -7,6 +7,7 @@ import click
 
 from ..errors import SettingsError, SrilrmaError
 from ..version import __version__
+from .apply import apply
 from .console import complain, show_log
 from .evaluate import evaluate
 from .inspect import inspect
@@ -47,5 +48,5 @@ def main() -> None:
     show_log()
 
 
-for _command in (separate, inspect, evaluate, plot):
+for _command in (separate, apply, inspect, evaluate, plot):
     main.add_command(_command)

@@ -58,11 +58,17 @@ class Summary:
         else:
             count = f"{len(sources)} source{'s' * (len(sources) > 1)}"
             chosen = " (chosen; set with --sources)" if report["sources_estimated"] else ""
-            lines = [f"{name}: {count}{chosen}, by {report['settings']['method']}"]
+            how = "the saved filters of " * ("applied_filters" in report)
+            lines = [f"{name}: {count}{chosen}, by {how}{report['settings']['method']}"]
             own = report["settings"]["ref_channel"] == OWN
             lines += [f"  {folder / source['file']}  {_facts(source, own)}" for source in sources]
             if residual := report["residual"]:
                 lines.append(f"  {folder / residual['file']}  {residual['level_db']:.1f} dB")
+            if (blocks := report["blocks"]) and blocks["count"] > 1:
+                lines.append(
+                    f"  fitted in {blocks['count']} blocks of up to {blocks['longest_s']:.0f} s; "
+                    "--block-s 0 makes it one fit"
+                )
             if own:
                 lines += [f"  {line}" for line in _own_lines(report)]
             lines += [f"  {line}" for line in clock_lines(report["clocks"])]

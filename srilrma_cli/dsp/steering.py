@@ -40,6 +40,11 @@ def completed(filters: np.ndarray) -> np.ndarray:
     return np.concatenate([filters, np.linalg.svd(filters)[2][:, rows:]], axis=1)
 
 
+def steered_demixing(steering: np.ndarray) -> np.ndarray:
+    """W = Â⁻¹."""
+    return completed(null_beamformers(steering))
+
+
 def unit_gain(steering: np.ndarray) -> np.ndarray:
     """Steering vectors as long as a plane wave's, so that one weight suits priors of any scale."""
     length = np.linalg.norm(steering, axis=1, keepdims=True) / np.sqrt(steering.shape[1])

@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .threads import share
 
 _COSINE_TERMS = {"hann": (0.5, -0.5), "hamming": (0.54, -0.46), "blackman": (0.42, -0.5, 0.08)}
+WINDOWS = tuple(_COSINE_TERMS)
 _BATCH = 16  # frames a transform call: they stay in the cache, and are the same for any threads
 
 

@@ -73,16 +73,14 @@ class Fit(Generic[Model]):
 
         Returns the likelihood and the penalty as they stood between the two.
         """
-        model, totals, frames = self.model, self._totals, self.mixture.frames
+        model, frames = self.model, self.mixture.frames
         pull = penalty.pull(weight) if penalty else _NO_PULL
         self._run(model.steps | (ROWS if rows else 0), pull)
-        gaussian, log_det, deviation = totals.costs.floats.sum(axis=(0, 2, 3)).tolist()
-        sums = self._sums.floats[..., :frames]
+        misfit, log_det, deviation = self._totals.costs.floats.sum(axis=(0, 2, 3)).tolist()
+        sums = self._activation_sums() if model.steps & ACTIVATIONS else self._sums.floats
+        likelihood = model.misfit(misfit, sums) - frames * log_det
         if model.steps & ACTIVATIONS:
-            collect(totals.activations, self._workspaces[0].turned, self._sums)
-        likelihood = model.misfit(gaussian, sums) - frames * log_det
-        if model.steps & ACTIVATIONS:
-            model.update(sums, self._loading_sums)
+            model.update(sums, self._again)
         return likelihood, frames * pull.weight * deviation
 
     def settle(self, iterations: int) -> None:
@@ -105,10 +103,16 @@ class Fit(Generic[Model]):
         gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)
         return self.model.images(self.mixture, demixing, gains[None])[:, 0]
 
-    def _loading_sums(self) -> np.ndarray:
+    def _again(self, steps: int) -> np.ndarray:
         self._totals.loadings.floats[:] = 0
-        self._run(LOADINGS, _NO_PULL)
-        return self._totals.loadings.floats.sum(axis=(0, -2, -1))
+        self._run(steps, _NO_PULL)
+        if steps & LOADINGS:
+            return self._totals.loadings.floats.sum(axis=(0, -2, -1))
+        return self._activation_sums()
+
+    def _activation_sums(self) -> np.ndarray:
+        collect(self._totals.activations, self._workspaces[0].turned, self._sums)
+        return self._sums.floats[..., : self.mixture.frames]
 
     def _run(self, steps: int, pull: Pull) -> None:
         """One pass of the kernel over every bin, which leaves its sums in the totals."""
@@ -116,7 +120,7 @@ class Fit(Generic[Model]):
 
         def task(first: int, last: int) -> None:
             if first not in self._workspaces:
-                sizes = mixture.mics, spectral.sources, mixture.padded_frames
+                sizes = mixture.mics, spectral.sources, spectral.rank, mixture.padded_frames
                 self._workspaces[first] = Workspace.sized(*sizes)
             work = self._workspaces[first]
             sweep(first, last, steps, self._spatial, spectral, pull, totals, work)

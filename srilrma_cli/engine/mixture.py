@@ -1,5 +1,7 @@
 """A recording's spectrogram in the form that the kernels read."""
 
+from typing import Self
+
 import numpy as np
 
 from ..dsp.stft import Stft
@@ -15,13 +17,23 @@ class Mixture:
     """The spectrogram of `signal` (mic, sample), scaled to unit mean power."""
 
     def __init__(self, signal: np.ndarray, stft: Stft) -> None:
-        self.stft, self.bins = stft, stft.bins
-        self.mics, self.samples = signal.shape
-        self.frames = stft.frames(self.samples)
+        self._store(stft.analyse(signal), stft, signal.shape[1])
+
+    @classmethod
+    def of_spectrogram(cls, given: np.ndarray) -> Self:
+        """From (mic, bin, frame) of any scale, taken to have an even window."""
+        mixture, peak, length = cls.__new__(cls), float(np.abs(given).max()), 2 * given.shape[1] - 2
+        spectrogram = np.ascontiguousarray(given.swapaxes(1, 2) / peak, np.complex64)
+        mixture._store(spectrogram, Stft(length, length), length * given.shape[2])
+        mixture.level *= peak
+        return mixture
+
+    def _store(self, spectrogram: np.ndarray, stft: Stft, samples: int) -> None:
+        self.stft, self.samples = stft, samples
+        self.mics, self.frames, self.bins = spectrogram.shape
         self.padded_frames = -(-self.frames // FRAME_STEP) * FRAME_STEP
         self.blocks = -(-self.bins // WIDTH)
         self.packed = Packed((self.blocks, self.mics, self.padded_frames), np.complex64)
-        spectrogram = stft.analyse(signal)
         floats = spectrogram.view(np.float32)
         energy = np.einsum("mji,mji->mj", floats, floats).sum(dtype=np.float64)
         self.level = float(np.sqrt(energy / spectrogram.size)) or 1.0

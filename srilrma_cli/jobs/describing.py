@@ -48,6 +48,7 @@ def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
         "sources": sources,
         "sources_estimated": found.sources_estimated,
         "residual": residual,
+        "blocks": {"count": found.blocks, "longest_s": round(found.block_s, 2)},
         "clocks": describe_clocks(found.clocks),
         "warnings": found.warnings,
         "delay_history": history,

@@ -2,12 +2,15 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..dsp.threads import using_threads
 from ..errors import SrilrmaError
+from ..files.filters import write_filters
 from ..files.folders import claimed
 from ..files.inputs import Input
 from ..files.ownership import refuse_to_replace
@@ -28,14 +31,18 @@ from ..prepare.selection import Selection
 from ..version import __version__
 from .describing import cost_rows, describe
 from .opening import open_input
-from .resuming import digest_of, earlier_result, fingerprint_of, names_written
+from .resuming import earlier_result, fingerprint_of, input_facts, names_written
 from .task import BatchOptions, Outcome, Task
 
 
 def run_task(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
+    return guarded(task, partial(_run, task, batch, progress))
+
+
+def guarded(task: Task, run: Callable[[], Outcome]) -> Outcome:
     """Never raises for a fault of this input, so that the rest of a batch goes on."""
     try:
-        return _run(task, batch, progress)
+        return run()
     except SrilrmaError as error:
         message = task.explain(error)
     except OSError as error:
@@ -57,7 +64,9 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         digests = [file.sha256() for file in recording.files]
         fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
-        if report := earlier_result(task, batch, fingerprint):
+        if report := earlier_result(
+            task.folder, names_written(batch, 1), batch.overwrite, fingerprint
+        ):
             if batch.plot and not os.path.lexists(task.folder / PLOT):
                 draft = claim.draft()
                 _plot(task.folder.name, task.folder, draft)
@@ -67,13 +76,12 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         draft = claim.draft()
         with using_threads(batch.threads):
             found = _separate(recording, selection, batch, task.folder, draft, progress)
-        whole = digests[0] if len(digests) == 1 else digest_of(digests)
-        facts = {key: getattr(recording, key) for key in ("rate", "channels")}
-        facts["frames"] = found.pop("frames")
         report = {
             "program_version": __version__,
             "fingerprint": fingerprint,
-            "input": {"files": [path.name for path in task.paths], "sha256": whole, **facts},
+            "input": input_facts(
+                task, digests, recording.rate, recording.channels, found.pop("frames")
+            ),
             **found,
             "files": {path.name: sha256_of(path) for path in sorted(draft.iterdir())},
         }
@@ -115,6 +123,8 @@ def _separate(
         found = separate(analysis, write, progress)
         if found.turns is not None:
             write_turns(draft, folder.name, found.turns)
+        if found.filter_bank:
+            write_filters(draft, found.filter_bank, found.channels, found.rate)
         report = describe(found, encoding, recording.track_names)
         names = {track: s["file"] for track, s in zip(found.order, report["sources"], strict=True)}
         if report["residual"]:

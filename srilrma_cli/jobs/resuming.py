@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import json
+from pathlib import Path
 
 from ..errors import InputError
+from ..files.filters import FILTERS
 from ..files.ownership import own_files, refuse_to_replace, untouched_files
 from ..files.pictures import PLOT
 from ..files.report import COSTS, REPORT, Report, read_report
@@ -25,9 +27,16 @@ def fingerprint_of(digests: list[str], batch: BatchOptions) -> str:
     )
 
 
-def earlier_result(task: Task, batch: BatchOptions, fingerprint: str) -> Report | None:
+def input_facts(task: Task, digests: list[str], rate: int, channels: int, frames: int) -> Report:
+    whole = digests[0] if len(digests) == 1 else digest_of(digests)
+    files = [path.name for path in task.paths]
+    return {"files": files, "sha256": whole, "rate": rate, "channels": channels, "frames": frames}
+
+
+def earlier_result(
+    folder: Path, names: set[str], overwrite: bool, fingerprint: str
+) -> Report | None:
     """The report of this very result if it is already there. Refuses to lose any other."""
-    folder = task.folder
     if not folder.exists() or not any(folder.iterdir()):
         return None
     if not own_files(folder):
@@ -38,8 +47,8 @@ def earlier_result(task: Task, batch: BatchOptions, fingerprint: str) -> Report 
         why = "holds a result with missing files"
     else:
         return report
-    refuse_to_replace(folder, names_written(batch, 1))
-    if not batch.overwrite:
+    refuse_to_replace(folder, names)
+    if not overwrite:
         raise InputError(f"{folder} {why}; give --overwrite, or choose another -o")
     return None
 
@@ -48,4 +57,5 @@ def names_written(batch: BatchOptions, sources: int) -> set[str]:
     stems = ["residual", *(f"source_{n + 1}" for n in range(sources))]
     audio = {f"{stem}.{batch.encoding.format}" for stem in stems}
     optional = {PLOT: batch.plot, TURNS: batch.settings.method == "auto"}
+    optional[FILTERS] = bool(batch.settings.save_filters)
     return {REPORT, COSTS, *audio, *(name for name, written in optional.items() if written)}

@@ -5,12 +5,15 @@ from numpy.random import Generator
 from ..engine.fit import Fit
 from ..engine.models import Spherical
 from ..engine.stages import StageLog
+from .problem import Problem
 from .segment import Estimate, Segment
-from .steps.starts import blind_demixing
+from .steps.starts import blind_problem
+
+
+def fit_auxiva(problem: Problem, log: StageLog) -> Fit:
+    fit = Fit(problem.mixture, Spherical(problem.mixture, problem.sources), problem.demixing)
+    return log.run("auxiva", fit, problem.settings.iterations)
 
 
 def auxiva(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
-    mixture = segment.mixture
-    fit = Fit(mixture, Spherical(mixture, segment.sources), blind_demixing(segment, rng, log))
-    log.run("auxiva", fit, segment.settings.iterations)
-    return Estimate.of_fit(segment, fit, log)
+    return Estimate.of_fit(segment, fit_auxiva(blind_problem(segment, rng, log), log), log)

@@ -2,12 +2,16 @@
 
 from numpy.random import Generator
 
+from ..engine.fit import Fit
 from ..engine.stages import StageLog
+from .problem import Problem
 from .segment import Estimate, Segment
-from .steps.starts import blind_demixing, random_start
+from .steps.starts import blind_problem
+
+
+def fit_ilrma(problem: Problem, rng: Generator, log: StageLog) -> Fit:
+    return log.run("ilrma", problem.fit(rng), problem.settings.iterations)
 
 
 def ilrma(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
-    fit = random_start(segment, segment.mixture, rng, blind_demixing(segment, rng, log))
-    log.run("ilrma", fit, segment.settings.iterations)
-    return Estimate.of_fit(segment, fit, log)
+    return Estimate.of_fit(segment, fit_ilrma(blind_problem(segment, rng, log), rng, log), log)

@@ -73,6 +73,7 @@ class Estimate:
     delays: np.ndarray | None  # (mic, source), in samples behind the first microphone, if fitted
     stages: Stages
     delay_history: dict[int, np.ndarray]
+    filters: np.ndarray | None = None  # (bin, source, mic), to the first mic, if there are such
 
     @classmethod
     def logged(cls, images: np.ndarray, delays: np.ndarray | None, log: StageLog) -> Self:
@@ -80,4 +81,8 @@ class Estimate:
 
     @classmethod
     def of_fit(cls, segment: Segment, fit: Fit, log: StageLog) -> Self:
-        return cls.logged(segment.images(fit), relative_delays(fit.mixing), log)
+        """For a fit that has a row for each source."""
+        mixing = fit.mixing
+        filters = mixing[:, 0, :, None] * fit.demixing[:, : segment.sources]
+        images, delays = segment.images(fit), relative_delays(mixing)
+        return cls(images, delays, log.stages, log.delay_history, filters)

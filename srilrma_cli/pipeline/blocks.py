@@ -6,13 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from ..dsp.steering import plane_waves
+from ..dsp.stft import Stft
+from ..engine.mixture import Mixture
 from ..engine.stages import StageLog, Stages
 from ..errors import InputError
 from ..methods import RECIPES
 from ..methods.segment import Segment
 from ..methods.steps.blending import MASK_WINDOW
+from ..methods.steps.refitting import imitating_filters
 from ..methods.steps.turn_fitting import Turns
-from ..options import Settings
 from ..sources.echoes import describe_sources
 from ..sources.matching import output_order
 from ..sources.placing import Places
@@ -20,12 +23,10 @@ from ..sources.sounding import sounding_spans
 from ..sources.source import Source, relative_levels, transfers
 from ..sources.tracking import Tracker, overlap_correlation
 from .analysis import Analysis
+from .block_sizes import OVERLAP_SECONDS
 from .treble import with_treble
 
 Progress = Callable[[float], object]  # called with the share of the work just done
-
-# Seconds of sound. A block is long enough to fit and short enough to follow a talker who moves.
-_ONE_BLOCK, _STRIDE, _OVERLAP = 30, 20, 4
 
 
 @dataclass(frozen=True)
@@ -39,29 +40,19 @@ class Block:
     sources: list[Source]
     stages: Stages
     delay_history: dict[int, np.ndarray]
-
-
-def block_edges(length: int, rate: int, settings: Settings, mics: int) -> list[tuple[int, int]]:
-    """Overlapping blocks (first, last) of active time."""
-    stretch = max(1, settings.hop_ms * max(mics, 8) / 1024)  # a long hop needs longer blocks
-    if length <= stretch * _ONE_BLOCK * rate:
-        return [(0, length)]
-    overlap = _OVERLAP * rate
-    count = int(np.ceil((length - overlap) / (stretch * _STRIDE * rate)))
-    starts = [n * (length - overlap) // count for n in range(count + 1)]
-    return [(starts[n], starts[n + 1] + overlap) for n in range(count)]
+    filters: np.ndarray | None = None  # (bin, source, mic), with --save-filters
 
 
 def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> Iterator[Block]:
     """Each block in turn, with its sources in the order of the outputs."""
     waiting = [(*edge, True) for edge in reversed(analysis.edges)]
-    half_overlap, tail = _OVERLAP * analysis.rate // 2, None
+    half_overlap, tail = OVERLAP_SECONDS * analysis.rate // 2, None
     while waiting:
         first, last, whole = waiting.pop()
         step = whole / len(analysis.edges) / analysis.settings.iterations
         log = StageLog(partial(progress, step))
         block = fit_block(analysis, first, last, log, tracker.latest_delays())
-        if whole and tracker.someone_moved(block.sources):
+        if whole and analysis.settings.block_s is None and tracker.someone_moved(block.sources):
             # Both of the mover's seats are in this block, and may have crowded someone out.
             middle = (first + last) // 2
             waiting += [(middle - half_overlap, last, False), (first, middle + half_overlap, False)]
@@ -113,7 +104,25 @@ def fit_block(
     images = plan.repairs.unaligned(
         refuse_divergence(images[kept]), analysis.heard_at[[0] * len(kept)]
     )
-    return Block(first, last, levelled, images, sources, estimate.stages, history)
+    block = Block(first, last, levelled, images, sources, estimate.stages, history)
+    if settings.save_filters and estimate.filters is not None:
+        return replace(
+            block, filters=_whole_band(analysis, estimate.filters[:, kept], block, levelled)
+        )
+    return block
+
+
+def _whole_band(
+    analysis: Analysis, fitted: np.ndarray, block: Block, levelled: np.ndarray
+) -> np.ndarray:
+    """The `fitted` filters with the lags in them, and above their band those that imitate best."""
+    stft = Stft.from_ms(analysis.rate, *analysis.settings.analysis)
+    advances = plane_waves(-analysis.plan.repairs.lags[None], stft.omega)
+    if len(fitted) == stft.bins:
+        return fitted * advances
+    filters = imitating_filters(Mixture(levelled, stft), block.images[:, 0])[0]
+    filters[: len(fitted) - 1] = fitted[:-1] * advances[: len(fitted) - 1]
+    return filters
 
 
 def refuse_divergence(images: np.ndarray) -> np.ndarray:
@@ -127,15 +136,18 @@ def _in_output_order(
 ) -> Block:
     overlap = None if tail is None else overlap_correlation(tail, block.images[:, 0])
     order, real = tracker.assign(block.sources, overlap)
+    by_source = [] if block.filters is None else [block.filters.swapaxes(0, 1)]
     if fold_echoes:  # a silent talker's output must not carry another's echo
         for source, is_real in zip(order, real, strict=True):
             owner = block.sources[source].echo_of
             if owner is not None and not is_real:
-                block.images[owner] += block.images[source]
-                block.images[source] = 0
+                for parts in block.images, *by_source:
+                    parts[owner] += parts[source]
+                    parts[source] = 0
     return replace(
         block,
         images=block.images[order],
+        filters=None if block.filters is None else block.filters[:, order],
         sources=[block.sources[source] for source in order],
         delay_history={done: delays[:, order] for done, delays in block.delay_history.items()},
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.filter_bank import FilterBank
 from ..dsp.turns import Turn
 from ..options import Settings
 from ..prepare.clocks.timing import Recorder
@@ -12,7 +13,7 @@ from ..sources.directions import source_azimuths
 from ..sources.placing import Places
 from ..sources.source import Source, delays_of
 from .analysis import Analysis
-from .rendering import Energies
+from .rendering import Renderer
 
 _UNEXPLAINED = 1e-6  # −60 dB: any more than this deserves a residual
 _UNHEARD = 1e-5  # −100 dB keeps levels finite
@@ -38,6 +39,9 @@ class Findings:
     turns: list[Turn] | None  # in order of time, of source_1, ...; None but for `auto`
     labels: list[str | None]  # each source's name in the given turns
     clocks: list[Recorder]  # empty if the channels are on one clock
+    blocks: int  # how many fits covered the recording
+    block_s: float  # the longest of them
+    filter_bank: FilterBank | None  # with --save-filters; its mics are `channels`
     warnings: list[str]
     order: list[int]  # for each source, its index in the pieces
 
@@ -51,9 +55,10 @@ class Findings:
 
 
 def summarise(
-    analysis: Analysis, sources: list[Source], energies: Energies, history: dict[int, np.ndarray]
+    analysis: Analysis, sources: list[Source], renderer: Renderer, bank: FilterBank | None = None
 ) -> Findings:
-    """In the terms of the file as given. `history` has the first block's delays by iteration."""
+    """In the terms of the file as given, once `renderer` has had every block."""
+    energies, history = renderer.finish(), renderer.delay_history
     plan, directions, recording = analysis.plan, analysis.directions, analysis.recording.original
     delays = delays_of(sources)
     known = 0 if directions.steering is None else directions.steering.shape[2]
@@ -100,6 +105,9 @@ def summarise(
     levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
     levels = np.maximum(levels / levels[range(len(sources)), references][:, None], _UNHEARD)
     reference = plan.channels[0] + 1
+    if bank:
+        filters = bank.filters[:, :, order][..., np.argsort(plan.channels)]
+        bank = dataclasses.replace(bank, filters=filters)
     unexplained = np.any(energies.residual > _UNEXPLAINED * energies.recorded)
     return Findings(
         rate=recording.rate,
@@ -122,6 +130,9 @@ def summarise(
         turns=_turns(analysis, sources) if analysis.settings.method == "auto" else None,
         labels=[source.label for source in sources],
         clocks=analysis.timing.recorders,
+        blocks=renderer.blocks,
+        block_s=max(last - first for first, last in analysis.edges) / recording.rate,
+        filter_bank=bank,
         warnings=warnings,
         order=pieces,
     )

@@ -41,24 +41,31 @@ class Renderer:
         self._energies = Energies(
             np.zeros(analysis.count.written), *np.zeros((2, len(analysis.output_channels)))
         )
-        self._blocks = self._written = 0
+        self.blocks = self._written = 0
+        self.delay_history: dict[int, np.ndarray] = {}  # of the first block
         self._tail: np.ndarray | None = None
         self._idle_filters: np.ndarray | None = None
 
+    def note(self, block: Block) -> Stages:
+        """Counts a block, and returns its stages under names that no other block's have."""
+        self.blocks += 1
+        if self.blocks == 1:
+            self.delay_history = block.delay_history
+        suffix = f"@{self.blocks}" if self.blocks > 1 else ""
+        return {name + suffix: steps for name, steps in block.stages.items()}
+
     def add(self, block: Block) -> None:
         self._block, self._idle_filters = block, None
-        self._blocks += 1
+        stages = self.note(block)
         images, tail = block.images.copy(), self._tail
         if tail is not None:
             rise = np.sin(np.linspace(0, np.pi / 2, tail.shape[2], dtype=np.float32)) ** 2
             images[..., : len(rise)] = tail + rise * (images[..., : len(rise)] - tail)
         self._tail = images[..., block.handover - block.first :]
 
-        suffix = f"@{self._blocks}" if self._blocks > 1 else ""
-        stages = {name + suffix: steps for name, steps in block.stages.items()}
         for start, stop in self._analysis.plan.time_map.locate(block.first, block.handover):
             self._idle_until(start)
-            self._emit(images[..., : stop - start], stages)
+            self.emit(images[..., : stop - start], stages)
             images, stages = images[..., stop - start :], {}
 
     def finish(self) -> Energies:
@@ -67,10 +74,11 @@ class Renderer:
 
     def _idle_until(self, end: int) -> None:
         """Silence and room tone, through fixed filters that act as the nearby block's fit did."""
-        analysis, block = self._analysis, self._block
+        analysis = self._analysis
         for span in stretches(self._written, end, _IDLE_PIECE_SECONDS * analysis.rate):
+            block = self._block
             if block.signal is None:
-                self._emit(np.zeros((*block.images.shape[:2], span[1] - span[0]), np.float32), {})
+                self.emit(np.zeros((*block.images.shape[:2], span[1] - span[0]), np.float32), {})
                 continue
             if self._idle_filters is None:
                 wanted = block.images.reshape(-1, block.images.shape[2])
@@ -82,9 +90,10 @@ class Renderer:
             outputs = Mixture(signal, self._idle_stft).filtered(self._idle_filters)
             outputs = outputs.reshape(*block.images.shape[:2], -1)
             fill_from_running(analysis, block, self._idle_stft, span, outputs)
-            self._emit(outputs, {})
+            self.emit(outputs, {})
 
-    def _emit(self, images: np.ndarray, stages: Stages) -> None:
+    def emit(self, images: np.ndarray, stages: Stages) -> None:
+        """The next stretch of the recording's time."""
         analysis, energies = self._analysis, self._energies
         sources = analysis.plan.repairs.unlevelled(images, analysis.heard_at)
         start, self._written = self._written, self._written + images.shape[2]

@@ -25,8 +25,10 @@ from ..sources.owned import OwnedSources, with_given_turns
 from ..sources.ranking import RankedRows, rank_rows
 from ..sources.tracking import Tracker
 from .analysis import Analysis
-from .blocks import Progress, block_edges, tracked_blocks
+from .block_sizes import block_edges, check_block_size
+from .blocks import Progress, tracked_blocks
 from .conversing import conversation_blocks
+from .filtering import check_filters_exist, render_by_filters
 from .findings import Findings, summarise
 from .own_tracks import own_blocks
 from .rendering import Piece, Renderer
@@ -39,6 +41,7 @@ def analyse(
     on_checked: Callable[[Checks], object] = lambda _: None,
 ) -> Analysis:
     """`on_checked` sees the channels' checks even if the recording is then refused."""
+    check_block_size(recording.frames, recording.rate, settings, len(selection.channels))
     recording, timing = synchronise(recording, selection.channels, settings.ref_channel)
     checks = check_channels(recording, selection, settings, timing)
     on_checked(checks)
@@ -68,7 +71,10 @@ def analyse(
     else:
         count = count_sources(settings, plan, excerpt, overall_trial)
     edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
-    return Analysis(repaired, settings, count, conversation, directions, edges)
+    analysis = Analysis(repaired, settings, count, conversation, directions, edges)
+    if settings.save_filters:
+        check_filters_exist(analysis)
+    return analysis
 
 
 def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
@@ -81,13 +87,15 @@ def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Pro
         sources = heard.sources()
         if turns := analysis.plan.selection.turns:
             sources = with_given_turns(sources, turns, analysis.rate)
-        return summarise(analysis, sources, renderer.finish(), {})
+        return summarise(analysis, sources, renderer)
     if conversation := analysis.conversation:
         for block in conversation_blocks(analysis, conversation, progress):
             renderer.add(block)
-        return summarise(analysis, conversation.seating.sources, renderer.finish(), {})
-    tracker, history = Tracker(analysis.count.written, analysis.directions.steering), None
-    for block in tracked_blocks(analysis, tracker, progress):
-        history = block.delay_history if history is None else history
+        return summarise(analysis, conversation.seating.sources, renderer)
+    tracker = Tracker(analysis.count.written, analysis.directions.steering)
+    blocks, bank = tracked_blocks(analysis, tracker, progress), None
+    if analysis.settings.save_filters:
+        bank = render_by_filters(analysis, blocks, renderer)
+    for block in blocks:
         renderer.add(block)
-    return summarise(analysis, tracker.sources(), renderer.finish(), history or {})
+    return summarise(analysis, tracker.sources(), renderer, bank)

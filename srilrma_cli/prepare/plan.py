@@ -122,7 +122,7 @@ def _time_map(checks: Checks, rows: list[int], numbers: list[int], settings: Set
         checks.stats, rows, checks.broken, checks.ringing, recording.rate, recording.frames
     )
     seconds = time_map.length / recording.rate
-    needed = max(2 * settings.window_ms, 4 * len(rows) * settings.hop_ms) / 1000
+    needed = settings.shortest_seconds(len(rows))
     if seconds < needed:
         raise InputError(
             "".join(f"channel {numbers[row]} {o.cause}, so " for row, o in checks.outages.items())

@@ -54,7 +54,7 @@ def measure_channels(recording: Recording, channels: list[int]) -> Statistics:
     for start, stop in stretches(0, recording.frames, _FRAMES_A_READ * frame):
         samples = recording.read(start, stop)[channels]
         size = np.abs(samples)
-        _refuse_non_numbers(size, channels, start, recording.rate)
+        refuse_non_numbers(size, channels, start, recording.rate)
         low, high = np.minimum(low, samples.min(axis=1)), np.maximum(high, samples.max(axis=1))
 
         padded = np.pad(samples, ((0, 0), (0, -(stop - start) % frame)), mode="reflect")
@@ -112,7 +112,7 @@ def _decibels(power: np.ndarray) -> np.ndarray:
         return (10 * np.log10(power)).astype(np.float32)
 
 
-def _refuse_non_numbers(size: np.ndarray, channels: list[int], start: int, rate: int) -> None:
+def refuse_non_numbers(size: np.ndarray, channels: list[int], start: int, rate: int) -> None:
     if size.max() <= _LARGEST:
         return
     frame, row = np.argwhere(~(size.T <= _LARGEST))[0]

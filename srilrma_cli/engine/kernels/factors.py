@@ -7,12 +7,14 @@ import math
 from typing import Any
 
 from .compiling import step
+from .distributions import raised
 from .lanes import WIDTH, Lanes, exponent, log, mantissa, maximum, sqrt, zero_like
 from .packed import by_lane
 
 VARIANCE_FLOOR = 1e-12  # keeps 1 / r finite; added to r, as clipping would let the cost rise
 FACTOR_FLOOR = 1e-12  # a factor can grow back from it, and no product of two is denormal
 FRAME_STEP = 8  # the most frames that a loop takes at once; arrays are padded to a multiple
+BASIS_STEP = 5  # and the bases; their sums are padded to a multiple
 _MANTISSA_RUN = 64  # a product of this many mantissas, each below 2, cannot overflow float32
 
 
@@ -50,12 +52,12 @@ def misfit(power: Any, precision: Any, frames: int) -> Lanes:
 
 
 @step
-def update_bases(t: Any, v: Any, ups: Any, downs: Any, frames: int) -> None:
-    """Eq. (12), five bases at a time, from ups = |y|² / r² and downs = 1 / r."""
-    last = len(t) - 1
-    for k0 in range(0, len(t), 5):
+def add_basis_sums(v: Any, ups: Any, downs: Any, frames: int, sums: Any) -> None:
+    """Eq. (12)'s two sums (basis, 2), five bases at a time, from |y|² / r² and 1 / r."""
+    last = len(v) - 1
+    for k0 in range(0, len(v), BASIS_STEP):
         k1, k2, k3, k4 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last), min(k0 + 4, last)
-        up0 = up1 = up2 = up3 = up4 = down0 = down1 = down2 = down3 = down4 = zero_like(t[0])
+        up0 = up1 = up2 = up3 = up4 = down0 = down1 = down2 = down3 = down4 = zero_like(ups[0])
         for j in range(frames):
             up, down = ups[j], downs[j]
             up0, down0 = up0 + up * v[k0, j], down0 + down * v[k0, j]
@@ -63,13 +65,25 @@ def update_bases(t: Any, v: Any, ups: Any, downs: Any, frames: int) -> None:
             up2, down2 = up2 + up * v[k2, j], down2 + down * v[k2, j]
             up3, down3 = up3 + up * v[k3, j], down3 + down * v[k3, j]
             up4, down4 = up4 + up * v[k4, j], down4 + down * v[k4, j]
-        t[k0], t[k1], t[k2], t[k3], t[k4] = (
-            maximum(t[k0] * sqrt(up0 / down0), FACTOR_FLOOR),
-            maximum(t[k1] * sqrt(up1 / down1), FACTOR_FLOOR),
-            maximum(t[k2] * sqrt(up2 / down2), FACTOR_FLOOR),
-            maximum(t[k3] * sqrt(up3 / down3), FACTOR_FLOOR),
-            maximum(t[k4] * sqrt(up4 / down4), FACTOR_FLOOR),
-        )
+        _add(sums[k0], up0, down0)
+        _add(sums[k0 + 1], up1, down1)
+        _add(sums[k0 + 2], up2, down2)
+        _add(sums[k0 + 3], up3, down3)
+        _add(sums[k0 + 4], up4, down4)
+
+
+@step
+def _add(pair: Any, up: Lanes, down: Lanes) -> None:
+    pair[0] += up
+    pair[1] += down
+
+
+@step
+def update_bases(t: Any, sums: Any, pace: float) -> None:
+    """Eq. (12), in which the power `pace` is a half for a Gaussian."""
+    for k in range(len(t)):
+        ratio = sums[k, 0] / sums[k, 1]
+        t[k] = maximum(t[k] * (sqrt(ratio) if pace == 0.5 else raised(ratio, pace)), FACTOR_FLOOR)
 
 
 @step

@@ -137,6 +137,11 @@ def _exponent(builder: Any, a: Planes) -> Planes:
     return [builder.sitofp(builder.sub(biased, _INTEGERS([127] * WIDTH)), a[0].type)]
 
 
+def _two_to(builder: Any, a: Planes) -> Planes:
+    biased = builder.add(builder.fptosi(a[0], _INTEGERS), _INTEGERS([127] * WIDTH))
+    return [builder.bitcast(builder.shl(biased, _INTEGERS([23] * WIDTH)), a[0].type)]
+
+
 for _operators, _emit in (
     ((operator.add, operator.iadd), _add),
     ((operator.sub, operator.isub), _subtract),
@@ -157,3 +162,4 @@ floor = _function(1, _llvm("floor"))
 # For positive float32 x: x = mantissa(x) * 2 ** exponent(x), with the mantissa in [1, 2).
 mantissa = _function(1, _mantissa)
 exponent = _function(1, _exponent)
+two_to = _function(1, _two_to)  # a whole float32 from −126 to 127

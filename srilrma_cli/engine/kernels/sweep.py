@@ -5,7 +5,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .compiling import kernel, step
-from .factors import add_activation_sums, misfit, update_bases, variances
+from .distributions import GAUSS, heavy_misfit, weight
+from .factors import (
+    BASIS_STEP,
+    add_activation_sums,
+    add_basis_sums,
+    misfit,
+    update_bases,
+    variances,
+)
 from .lanes import WIDTH, abs2, real, sqrt, zero_like
 from .packed import Packed, Plain, by_lane
 from .rows import CHUNK, demix, deviation, inner, update_rows, weighted_covariances
@@ -45,6 +53,10 @@ class Spectral(NamedTuple):
     activations: Any = Plain(np.empty((0, 0, 0)))  # v (source, basis, padded frame)
     loadings: Any = Plain(np.empty((0, 0)))  # g (source, row)
     given: Any = Packed((0, 0, 0), np.float32)  # r (block, source, frame)
+    law: int = GAUSS  # of a LOW_RANK source
+    shape: float = 2.0  # its ν or β
+    pace: float = 0.5  # the power in the multiplicative updates
+    pooled: int = 0  # whether all sources have the same t
 
     @property
     def rank(self) -> int:
@@ -72,6 +84,7 @@ class Workspace(NamedTuple):
     variance: Any
     precision: Any
     slopes: Any
+    basis_sums: Any
     turned: Any
     covariances: Any
     system: Any
@@ -81,7 +94,7 @@ class Workspace(NamedTuple):
     vectors: Any
 
     @classmethod
-    def sized(cls, mics: int, sources: int, padded_frames: int) -> Self:
+    def sized(cls, mics: int, sources: int, rank: int, padded_frames: int) -> Self:
         even = mics + mics % 2
         return cls(
             demixing=Packed((mics, mics), np.complex64),
@@ -90,6 +103,7 @@ class Workspace(NamedTuple):
             variance=Packed((sources, padded_frames), np.float32),
             precision=Packed((even, padded_frames), np.float32),
             slopes=Packed((2, padded_frames), np.float32),
+            basis_sums=Packed((rank + BASIS_STEP, 2), np.float32),
             turned=Packed((WIDTH,), np.float32),
             covariances=Packed((even, mics, mics), np.complex64),
             system=Packed((mics, mics), np.complex128),
@@ -155,6 +169,11 @@ def _model_precision(spectral: Spectral, block: int, frames: int, work: Workspac
 def _slopes(spectral: Spectral, n: int, frames: int, work: Workspace) -> tuple[Any, Any]:
     """|y|² / r² and 1 / r, summed over the rows that source n loads."""
     power, precision, ups, downs = work.power, work.precision, work.slopes[0], work.slopes[1]
+    if spectral.law != GAUSS:
+        for j in range(frames):
+            slope = weight(spectral.law, spectral.shape, power[n, j], precision[n, j])
+            ups[j] = power[n, j] * slope * precision[n, j]
+        return ups, precision[n]
     if spectral.kind != FULL_RANK:
         for j in range(frames):
             ups[j] = power[n, j] * precision[n, j] * precision[n, j]
@@ -167,6 +186,30 @@ def _slopes(spectral: Spectral, n: int, frames: int, work: Workspace) -> tuple[A
             down += share
         ups[j], downs[j] = up, down
     return ups, downs
+
+
+@step
+def _reweigh(spectral: Spectral, frames: int, work: Workspace) -> None:
+    """Replace 1 / r by the weights of a heavy-tailed source's covariances."""
+    power, precision = work.power, work.precision
+    for n in range(spectral.sources):
+        for j in range(frames):
+            precision[n, j] = weight(spectral.law, spectral.shape, power[n, j], precision[n, j])
+
+
+@step
+def _update_bases(spectral: Spectral, block: int, frames: int, work: Workspace) -> None:
+    t, sums = spectral.bases[block], work.basis_sums
+    for n in range(spectral.sources):
+        if n == 0 or not spectral.pooled:
+            for k in range(len(sums)):
+                sums[k, 0] = sums[k, 1] = 0.0
+        ups, downs = _slopes(spectral, n, frames, work)
+        add_basis_sums(spectral.activations[n], ups, downs, frames, sums)
+        if not spectral.pooled:
+            update_bases(t[n], sums, spectral.pace)
+    for n in range(spectral.sources if spectral.pooled else 0):
+        update_bases(t[n], sums, spectral.pace)
 
 
 @step
@@ -203,7 +246,7 @@ def sweep(
 ) -> None:
     """Run `steps` on groups first to last − 1, summing into `totals`. The cost follows ROWS."""
     blocks, frames, noise = len(spatial.mixture), spatial.frames, spatial.noise
-    sources, v = spectral.sources, spectral.activations
+    sources, heavy = spectral.sources, spectral.law != GAUSS
     for group in range(first, last):
         costs = totals.costs[group]
         if steps & ACTIVATIONS:
@@ -213,26 +256,36 @@ def sweep(
             probes, goals, live = pull.probes[block], pull.goals[block], spatial.live[block]
 
             _round_demixing(W, work.demixing)
-            if spectral.kind == PER_BIN:  # its r depends on the present outputs
+            if (
+                steps & ROWS and heavy
+            ) or spectral.kind == PER_BIN:  # their weights follow the outputs
                 _measure_power(x, W, noise, frames, work)
             _model_precision(spectral, block, frames, work)
             if steps & ROWS:
+                if heavy:
+                    _reweigh(spectral, frames, work)
                 weighted_covariances(x, frames, work)
                 rise = update_rows(W, probes, goals, pull.weight, noise, frames, work)
                 spatial.log_det[block] += rise
                 _round_demixing(W, work.demixing)
+                if heavy:
+                    _model_precision(spectral, block, frames, work)
 
             _measure_power(x, W, noise, frames, work)
             for m in range(len(W)):
-                costs[0] += live * misfit(work.power[m], work.precision[m], frames)
+                power, precision = work.power[m], work.precision[m]
+                if heavy and m < sources:
+                    costs[0] += live * heavy_misfit(
+                        spectral.law, spectral.shape, power, precision, frames
+                    )
+                else:
+                    costs[0] += live * misfit(power, precision, frames)
             costs[1] += live * spatial.log_det[block]
             if pull.weight > 0:
                 costs[2] += live * deviation(W, probes, goals, work)
 
             if steps & BASES:
-                for n in range(sources):
-                    ups, downs = _slopes(spectral, n, frames, work)
-                    update_bases(t[n], v[n], ups, downs, frames)
+                _update_bases(spectral, block, frames, work)
                 _model_precision(spectral, block, frames, work)
             if steps & ACTIVATIONS:
                 for n in range(sources):

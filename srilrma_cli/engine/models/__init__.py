@@ -6,6 +6,7 @@ from .given import Given
 from .laplace import PerBin, Spherical
 from .low_rank import Enveloped, LowRank
 from .protocol import SourceModel
+from .shared_bases import SharedBases
 
 __all__ = [
     "Enveloped",
@@ -13,6 +14,7 @@ __all__ = [
     "Given",
     "LowRank",
     "PerBin",
+    "SharedBases",
     "SourceModel",
     "Spherical",
     "random_factors",

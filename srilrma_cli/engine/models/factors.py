@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from ...distributions import GAUSSIAN, Distribution
+from ..kernels.distributions import GAUSS, GENERALISED, STUDENT
 from ..kernels.factors import FACTOR_FLOOR
 from ..kernels.packed import Packed, Plain
 from ..kernels.sweep import Spectral
 from ..mixture import Mixture
+
+_LAWS = {"gauss": GAUSS, "t": STUDENT, "ggd": GENERALISED}
 
 
 class Factors:
@@ -27,13 +31,18 @@ class Factors:
         """A view: the kernel sees what is written to it."""
         return self._activations.floats[:, :, : self._frames]
 
-    def spectral(self, kind: int) -> Spectral:
-        return Spectral(kind, len(self.activations), self._bases, self._activations)
+    def spectral(self, kind: int, distribution: Distribution = GAUSSIAN) -> Spectral:
+        name, shape = distribution
+        pace = 2 / (shape + 2) if name == "ggd" else 0.5
+        factors = self._bases, self._activations
+        return Spectral(
+            kind, len(self.activations), *factors, law=_LAWS[name], shape=shape, pace=pace
+        )
 
-    def update_activations(self, sums: np.ndarray) -> None:
+    def update_activations(self, sums: np.ndarray, pace: float = 0.5) -> None:
         """Eq. (13), from its numerator and denominator."""
         v = self.activations
-        v *= np.sqrt(sums[0] / sums[1])
+        v *= (sums[0] / sums[1]) ** pace
         np.maximum(v, FACTOR_FLOOR, out=v)
 
 

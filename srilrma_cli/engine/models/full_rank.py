@@ -4,10 +4,10 @@ import numpy as np
 
 from ..kernels.factors import VARIANCE_FLOOR
 from ..kernels.packed import Plain
-from ..kernels.sweep import ACTIVATIONS, BASES, FULL_RANK
+from ..kernels.sweep import ACTIVATIONS, BASES, FULL_RANK, LOADINGS
 from ..mixture import Mixture
 from .factors import Factors
-from .protocol import LoadingSums, SourceModel
+from .protocol import Again, SourceModel
 
 _LOADING_FLOOR = 1e-6  # a multiplicative step could never bring a loading back from zero
 
@@ -35,10 +35,10 @@ class FullRank(SourceModel):
     def loadings(self) -> np.ndarray:
         return self.spectral.loadings.floats
 
-    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+    def update(self, sums: np.ndarray, again: Again) -> None:
         """The same multiplicative step for v and then g, whose sums must see the new v."""
         self._factors.update_activations(sums)
-        g, slopes = self.loadings, loading_sums()
+        g, slopes = self.loadings, again(LOADINGS)
         g *= np.sqrt(slopes[..., 0] / slopes[..., 1])
         np.maximum(g, _LOADING_FLOOR, out=g)
 

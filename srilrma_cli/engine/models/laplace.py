@@ -5,7 +5,7 @@ import numpy as np
 from ..kernels.sweep import ACTIVATIONS, LOW_RANK, PER_BIN, Spectral
 from ..mixture import Mixture
 from .factors import Factors
-from .protocol import LoadingSums, SourceModel
+from .protocol import Again, SourceModel
 
 
 class Spherical(SourceModel):
@@ -22,10 +22,10 @@ class Spherical(SourceModel):
         """With a flat basis, the numerator of eq. (13) is ‖yⱼ‖² / v²."""
         return np.sqrt(sums[0], dtype=np.float64) * self._factors.activations
 
-    def misfit(self, gaussian: float, sums: np.ndarray) -> float:
+    def misfit(self, pointwise: float, sums: np.ndarray) -> float:
         return float(self._norms(sums).sum())
 
-    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+    def update(self, sums: np.ndarray, again: Again) -> None:
         self._factors.activations[:] = 2 * self._norms(sums)
 
 

@@ -1,11 +1,12 @@
-"""Gaussian sources whose variances are products of NMF factors."""
+"""Sources whose variances are products of NMF factors."""
 
 import numpy as np
 
+from ...distributions import GAUSSIAN, Distribution
 from ..kernels.sweep import ACTIVATIONS, BASES, LOW_RANK
 from ..mixture import Mixture
 from .factors import Factors
-from .protocol import LoadingSums, SourceModel
+from .protocol import Again, SourceModel
 
 
 class LowRank(SourceModel):
@@ -13,9 +14,15 @@ class LowRank(SourceModel):
 
     steps = BASES | ACTIVATIONS
 
-    def __init__(self, mixture: Mixture, bases: np.ndarray, activations: np.ndarray) -> None:
+    def __init__(
+        self,
+        mixture: Mixture,
+        bases: np.ndarray,
+        activations: np.ndarray,
+        distribution: Distribution = GAUSSIAN,
+    ) -> None:
         self._factors = Factors(mixture, bases, activations)
-        self.spectral = self._factors.spectral(LOW_RANK)
+        self.spectral = self._factors.spectral(LOW_RANK, distribution)
 
     @property
     def bases(self) -> np.ndarray:
@@ -25,8 +32,8 @@ class LowRank(SourceModel):
     def activations(self) -> np.ndarray:
         return self._factors.activations
 
-    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
-        self._factors.update_activations(sums)
+    def update(self, sums: np.ndarray, again: Again) -> None:
+        self._factors.update_activations(sums, self.spectral.pace)
 
 
 class Enveloped(SourceModel):

@@ -8,8 +8,9 @@ import numpy as np
 from ..kernels.sweep import Spectral
 from ..mixture import Mixture
 
-# Makes another pass over the bins, and returns the two sums (source, row, 2) of the step for g.
-LoadingSums = Callable[[], np.ndarray]
+# Makes another pass over the bins with the given steps. Returns the sums for v or, after LOADINGS,
+# those for g (source, row, 2).
+Again = Callable[[int], np.ndarray]
 
 
 class SourceModel(Protocol):
@@ -25,14 +26,14 @@ class SourceModel(Protocol):
     def sources(self) -> int:
         return self.spectral.sources
 
-    def misfit(self, gaussian: float, sums: np.ndarray) -> float:
-        """The model's part of the cost, given Σ |y|² / r + log r.
+    def misfit(self, pointwise: float, sums: np.ndarray) -> float:
+        """The model's part of the cost, given the sum over points, as of |y|² / r + log r.
 
         With ACTIVATIONS, `sums` (2, source, basis, frame) are eq. (13)'s numerator and denominator.
         """
-        return gaussian
+        return pointwise
 
-    def update(self, sums: np.ndarray, loading_sums: LoadingSums) -> None:
+    def update(self, sums: np.ndarray, again: Again) -> None:
         """Move the parameters that all bins share, after a sweep with ACTIVATIONS."""
         return
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
-from ...dsp.steering import completed, null_beamformers, plane_waves
+from ...dsp.steering import plane_waves, steered_demixing
 from ...engine.fit import Fit
 from ...engine.mixture import Mixture
-from ...engine.models import LowRank, random_factors
 from ...engine.stages import StageLog
 from ...sources.azimuth_votes import blind_delays
 from ...sources.ranking import rank_rows
+from ..problem import Problem
 from ..segment import Segment
 
 _SETTLING = 20  # iterations
@@ -19,8 +19,7 @@ def random_start(
     segment: Segment, mixture: Mixture, rng: Generator, demixing: np.ndarray | None = None
 ) -> Fit:
     """ILRMA's start: random factors, and W the identity unless given."""
-    factors = random_factors(mixture, segment.sources, segment.settings.bases or 1, rng)
-    return Fit(mixture, LowRank(mixture, *factors), demixing)
+    return Problem(mixture, segment.sources, segment.settings, demixing).fit(rng)
 
 
 def learnt_factors(
@@ -34,12 +33,14 @@ def learnt_factors(
 
 def steered_start(segment: Segment, mixture: Mixture, rng: Generator, steering: np.ndarray) -> Fit:
     """Random factors, and W = Â⁻¹."""
-    return random_start(segment, mixture, rng, completed(null_beamformers(steering)))
+    return random_start(segment, mixture, rng, steered_demixing(steering))
 
 
-def blind_demixing(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray | None:
-    """The identity, unless the spare microphones' rows have to be told from the sources'."""
-    return rank_rows(segment.mixture, rng, log).demixing if segment.sources < segment.mics else None
+def blind_problem(segment: Segment, rng: Generator, log: StageLog) -> Problem:
+    """From the identity, unless the spare microphones' rows have to be told from the sources'."""
+    spare = segment.sources < segment.mics
+    demixing = rank_rows(segment.mixture, rng, log).demixing if spare else None
+    return Problem(segment.mixture, segment.sources, segment.settings, demixing)
 
 
 def prior_steering(segment: Segment) -> np.ndarray | None:
