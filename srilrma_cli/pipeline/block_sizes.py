@@ -12,7 +12,7 @@ _ONE_BLOCK, _STRIDE, OVERLAP_SECONDS = 30, 20, 4
 _MOST_OVERLAP = 1 / 6  # of a block that the user has sized
 # Peak bytes for each sample of each microphone or source: for each window that covers it in the
 # fitted band, and at the recording's own rate.
-_FITTING_BYTES, _AUTO_FITTING_BYTES, _WHOLE_BAND_BYTES = 12, 40, 60
+_FITTING_BYTES, _AUTO_FITTING_BYTES, _WHOLE_BAND_BYTES = 17, 44, 45
 
 
 def block_edges(length: int, rate: int, settings: Settings, mics: int) -> list[Span]:
