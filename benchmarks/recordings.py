@@ -12,13 +12,12 @@ import soundfile as sf
 from common import bss, find_scenes, over_scenes, print_header, print_row, scene_parser
 from pystoi import stoi
 from quality import parse_options
-from scipy.ndimage import binary_dilation
 from scipy.optimize import linear_sum_assignment
 
 from srilrma_cli import separate
 from srilrma_cli.files.rttm import read_turns
+from srilrma_cli.jobs.diarisation import diarisation_error
 
-TICKS, COLLAR = 100, 25  # a second; and on each side of a true boundary, which is not scored
 WORST_DB = -10
 
 
@@ -49,24 +48,6 @@ def stoi_improvement(references, heard, estimates, rate):
     return gains.mean()
 
 
-def speaking(turns, ticks):
-    talkers = sorted({turn.talker for turn in turns})
-    table = np.zeros((len(talkers), ticks), bool)
-    for talker, start, end in turns:
-        table[talkers.index(talker), round(TICKS * start) : round(TICKS * end)] = True
-    return table
-
-
-def diarisation_error(truth, found):
-    """Missed, false and confused speech as a percentage of the true speech, overlaps included."""
-    boundaries = np.diff(truth, axis=1, prepend=False).any(axis=0)
-    scored = ~binary_dilation(boundaries, iterations=COLLAR)
-    truth, found = truth[:, scored].astype(float), found[:, scored].astype(float)
-    agreed = truth @ found.T
-    right = agreed[linear_sum_assignment(agreed, maximize=True)].sum()
-    return 100 * (np.maximum(truth.sum(axis=0), found.sum(axis=0)).sum() - right) / truth.sum()
-
-
 def trial(options, target, with_stoi, scene, seed):
     """The count, the mean and least improvement, diarisation error, and STOI's improvement."""
     mix, rate = sf.read(next(scene.folder.glob("mix.*")))
@@ -78,8 +59,8 @@ def trial(options, target, with_stoi, scene, seed):
         if with_stoi:
             clearer = stoi_improvement(references, mix[:, 0], result.sources.astype(float), rate)
     if (path := scene.folder / "turns.rttm").exists() and result.turns is not None:
-        (truth,), ticks = read_turns(path).values(), round(TICKS * len(mix) / rate)
-        error = diarisation_error(speaking(truth, ticks), speaking(result.turns, ticks))
+        (truth,) = read_turns(path).values()
+        error = diarisation_error(truth, result.turns, len(mix) / rate)["der"]
     return len(result.sources), gains.mean(), gains.min(), error, clearer
 
 

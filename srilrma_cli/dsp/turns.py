@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+COLLAR_S = 0.25  # on each side of a true boundary, where diarisation is not scored
+
 
 class Turn(NamedTuple):
     talker: str
