@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import checked_rate, checked_threads, settings_of
+from .arguments import checked_rate, checked_threads, configured, settings_of
 from .dsp.recording import InMemory
 from .dsp.threads import using_threads
 from .engine.loop import Step
@@ -32,9 +32,12 @@ def separate(
     """Separate soundfile's (frames, channels) array.
 
     Options are the flags that shape the fit, with underscores, as in `window_ms=128`.
+    `config` names a preset or a TOML file, over which they win.
     Raises `SettingsError` or `InputError`.
     """
-    settings, threads = settings_of(options), checked_threads(threads)
+    options = configured(options | {"threads": threads})
+    threads = checked_threads(options.pop("threads"))
+    settings = settings_of(options)
     recording = InMemory(_checked_samples(samples), checked_rate(rate))
     knowledge = load_knowledge(settings)
     if settings.turns is not None:

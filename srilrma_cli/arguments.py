@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError, SettingsError, SrilrmaError
+from .jobs.config import with_config
 from .options import THREADS, Settings, flag
 from .resolving import resolve
 
 
+def configured(options: dict[str, Any]) -> dict[str, Any]:
+    return with_config({name: _plain(value) for name, value in options.items()})
+
+
 def settings_of(options: dict[str, Any]) -> Settings:
-    settings = resolve({name: _plain(value) for name, value in options.items()})
+    settings = resolve(configured(options))
     _check_numbers("steering", settings.steering)
     _check_numbers("array", settings.array)
     return settings

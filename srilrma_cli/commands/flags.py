@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from ..jobs.config import listed_files
 from ..option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
 from ..options import METHODS, OPTIONS, Option, Settings, flag
 from ..resolving import resolve
@@ -38,9 +39,8 @@ def setting_flags(command: Command) -> Command:
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:
-    # Commas separate files, unless they are part of a name.
-    files = [n for v in flags["steering"] for n in ([v] if Path(v).exists() else v.split(","))]
-    return resolve({name: flags[name] for name in OPTIONS} | {"steering": files or None})
+    files = listed_files(flags["steering"])
+    return resolve({name: flags[name] for name in OPTIONS} | {"steering": files})
 
 
 def _parsing(kind: Kind) -> dict[str, Any]:
