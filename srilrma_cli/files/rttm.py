@@ -9,6 +9,7 @@ from typing import Any
 from ..dsp.turns import Turn
 from ..errors import InputError, SettingsError
 from ..options import MAX_SOURCES
+from .patterns import absolute_parts
 
 TURNS = "turns.rttm"
 _LARGEST = 2**26  # characters: a corpus of a million turns
@@ -25,6 +26,13 @@ Diarisation = dict[str, tuple[Turn, ...]]  # by recording
 def recording_id(name: str) -> str:
     """Fields are split at white space, and some loaders take quotes for CSV's."""
     return "".join(c if c.isprintable() and not c.isspace() and c != '"' else "_" for c in name)
+
+
+def recording_in(turns: Diarisation, place: Path) -> str | None:
+    """The name that `turns` has for scenes/a/mix: scenes/a/mix, a/mix, mix or, failing those, a."""
+    parts = absolute_parts(place)
+    names = ["/".join(parts[start:]) for start in range(len(parts))] + list(parts[-2:-1])
+    return next((name for name in map(recording_id, names) if name in turns), None)
 
 
 def write_turns(folder: Path, name: str, turns: Iterable[Turn]) -> None:

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from ..dsp.turns import natural_order
@@ -11,7 +13,8 @@ from ..errors import InputError, SettingsError
 from ..files.audio import is_audio
 from ..files.inputs import STDIN
 from ..files.ownership import own_files
-from ..files.rttm import load_turns, recording_id
+from ..files.patterns import absolute_parts
+from ..files.rttm import load_turns, recording_id, recording_in
 from .task import Task
 
 # These are taken unseen: if one is damaged, a failure that says so beats a silent skip.
@@ -24,17 +27,24 @@ _AUDIO_SUFFIXES = {
 
 
 def gather(inputs: tuple[Path, ...], output: Path | None, merge: bool) -> list[Task]:
-    """A task for each recording. A folder's tree is mirrored under `output`."""
-    found = [pair for path in inputs for pair in _expand(path, output)]
+    """A task for each recording. A folder's tree is mirrored under `output`.
+
+    Inputs of one name, such as scenes/*/mix.wav, keep as much of their paths as tells them apart.
+    """
+    found = [(given, *pair) for given in inputs for pair in _expand(given, output)]
     if not found:
         raise InputError(f"{inputs[0]}: no audio files in this folder; check the path")
     if merge:
-        name = _shared_name([relative.stem for _, relative in found])
-        return [Task(tuple(path for path, _ in found), (output or Path()) / name)]
-    unique = {(os.path.realpath(path), relative): path for path, relative in found}
+        name = _shared_name([relative.stem for *_, relative in found])
+        return [Task(tuple(path for _, path, _ in found), (output or Path()) / name)]
+    unique = {
+        (os.path.realpath(path), relative): (given, path, relative.parent / _usable(relative.stem))
+        for given, path, relative in found
+    }.values()
+    prefixes = _prefixes([(given, folder) for given, _, folder in unique])
     return [
-        Task((path,), (output or Path()) / relative.parent / _usable(relative.stem))
-        for (_, relative), path in unique.items()
+        Task((path,), (output or Path()) / prefixes[given] / folder)
+        for given, path, folder in unique
     ]
 
 
@@ -42,17 +52,26 @@ def with_turns(tasks: list[Task], file: str | None) -> list[Task]:
     """Each with its lines of --turns. A name need not match if there is nothing to mistake."""
     if file is None:
         return tasks
-    turns, names = load_turns(file), [recording_id(task.folder.name) for task in tasks]
-    if len(tasks) == len(turns) == 1:
-        names = list(turns)
-    for task, name in zip(tasks, names, strict=True):
-        if name not in turns:
+    turns, names = load_turns(file), []
+    namesakes = Counter(task.folder.name for task in tasks)
+    for task in tasks:
+        # By the input's path, so that -o has no part in it.
+        place = task.paths[0].parent / task.folder.name
+        name = next(iter(turns)) if len(tasks) == len(turns) == 1 else recording_in(turns, place)
+        in_folder = recording_id("/".join(absolute_parts(place)[-2:]))
+        if name is None:
+            wanted = in_folder if namesakes[place.name] > 1 else recording_id(place.name)
             raise SettingsError(
                 f"{file}: it has no turns for {task.name}, only for '{next(iter(turns))}'"
-                f"{' and others' * (len(turns) > 1)}; put '{name}' in the second field of its lines"
+                f"{' and others' * (len(turns) > 1)}; "
+                f"put '{wanted}' in the second field of its lines"
             )
-    if len(set(names)) < len(names):
-        raise SettingsError(f"{file}: two inputs have one name, so its turns fit both; rename one")
+        if name in names:
+            raise SettingsError(
+                f"{file}: two inputs have one name, so its turns for '{name}' fit both; rename "
+                f"one, or add their folders, as in '{in_folder}'"
+            )
+        names.append(name)
     return [replace(task, turns=turns[name]) for task, name in zip(tasks, names, strict=True)]
 
 
@@ -79,6 +98,30 @@ def check_destinations(tasks: list[Task], overwrite: bool) -> None:
                     f"{path} is an input, and lies in a folder that --overwrite would replace; "
                     "choose another -o"
                 )
+
+
+def _prefixes(results: list[tuple[Path, Path]]) -> dict[Path, Path]:
+    """For each input, the end of its path that keeps its result folders from another input's.
+
+    A folder moves as a whole, so that its tree is still mirrored.
+    """
+    homes = {
+        given: absolute_parts(given if os.path.isdir(given) else given.parent)  # noqa: PTH112
+        for given, _ in results
+    }
+    rivals = defaultdict(list)
+    for given, folder in results:
+        rivals[folder].append(given)
+    depths = dict.fromkeys(homes, 0)
+    for group in rivals.values():
+        places = {homes[given] for given in group}
+        depth = next(n for n in count() if len({_end(p, n) for p in places}) == len(places))
+        depths |= {given: max(depths[given], depth) for given in group}
+    return {given: _end(home, depths[given]) for given, home in homes.items()}
+
+
+def _end(parts: tuple[str, ...], depth: int) -> Path:
+    return Path(*parts[-depth:]) if depth else Path()
 
 
 def _key(folder: Path) -> Path:
