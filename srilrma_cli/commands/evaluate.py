@@ -2,14 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import click
 
+from ..dsp.turns import COLLAR_S
+from ..errors import SettingsError
 from ..extras import require
+from . import scores
+from .console import complain, printable, progress_bar, say
+from .signals import stop_if_signalled
 
-_COLUMNS = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}
-_COLUMNS |= {f"{key}_improvement": f"{title}i" for key, title in _COLUMNS.items()}
+_EXAMPLES = """\b
+Examples:
+  srilrma evaluate outdir/mix --references alice.wav bob.wav
+  srilrma evaluate outdir --references 'scenes/{parent}/image_*.wav' --csv
+  srilrma evaluate outdir --turns corpus.rttm
+"""
+_FILE = click.Path(readable=False)
 
 
 class _ManyReferences(click.Command):
@@ -24,43 +33,86 @@ class _ManyReferences(click.Command):
         return super().parse_args(context, expanded)
 
 
-@click.command(
-    cls=_ManyReferences,
-    epilog="\b\nExample:\n  srilrma evaluate outdir/mix --references alice.wav bob.wav",
-)
-@click.argument("result_folder", type=click.Path(path_type=Path))
+@click.command(cls=_ManyReferences, epilog=_EXAMPLES)
+@click.argument("results", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @click.option(
     "--references",
     multiple=True,
-    required=True,
-    type=click.Path(path_type=Path),
+    type=_FILE,
     metavar="FILE...",
     help="Each source alone, as the reference microphone heard it, in any order.",
 )
 @click.option(
     "--mixture",
-    type=click.Path(path_type=Path),
+    type=_FILE,
+    metavar="FILE",
     help="The baseline for improvements.  [default: the sum of the outputs]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, not a table.")
+@click.option("--turns", type=_FILE, metavar="FILE.rttm", help="Who truly speaks when.")
+@click.option(
+    "--collar",
+    type=float,
+    metavar="SECONDS",
+    help=f"Not scored on each side of a true turn's start and end.  [default: {COLLAR_S}]",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print a CSV row a source, and the means.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON; for many results, a line a row.")
+@click.pass_context
 def evaluate(
-    result_folder: Path, references: tuple[Path, ...], mixture: Path | None, as_json: bool
+    context: click.Context,
+    results: tuple[Path, ...],
+    references: tuple[str, ...],
+    mixture: str | None,
+    turns: str | None,
+    collar: float | None,
+    as_csv: bool,
+    as_json: bool,
 ) -> None:
-    """Score a result in dB: SDR, SIR, SAR, SI-SDR, and their improvements (i) over the mixture."""
-    require("eval")
-    from ..jobs import evaluation
+    """Score results: SDR, SIR, SAR, SI-SDR and their improvements (i) in dB, and diarisation error.
 
-    scores = evaluation.evaluate(result_folder, list(references), mixture)
-    click.echo(json.dumps(scores) if as_json else _table(scores))
+    RESULTS are result folders, or folders that hold them. Each FILE may be a quoted pattern with *,
+    and with {name}, {parent} and {grandparent} for the result's folder and those above it.
+    """
+    if not references and turns is None:
+        raise SettingsError("nothing to score against; give --references, --turns or both")
+    if mixture is not None and not references:
+        raise SettingsError("--mixture needs --references; give both or neither")
+    if collar is not None and turns is None:
+        raise SettingsError("--collar needs --turns; give both or neither")
+    if collar is not None and not 0 <= collar <= 60:
+        raise SettingsError(f"--collar is {collar:g}; give a number of seconds from 0 to 60")
+    if as_csv and as_json:
+        raise SettingsError("--csv and --json both choose the format; keep one")
+    if references:
+        require("eval")
+    from ..files.stored import find_results, is_result
+    from ..jobs.sweep import Sweep, Truth
+    from ..jobs.tabulating import mean_rows, result_rows
 
+    truth = Truth(references, mixture, turns, COLLAR_S if collar is None else collar)
+    if len(results) == 1 and is_result(results[0]) and not as_csv:
+        one = Sweep(list(results), truth).score(results[0], alone=True)
+        click.echo(json.dumps(one) if as_json else printable(scores.result_table(one)))
+        return
 
-def _table(scores: dict[str, Any]) -> str:
-    rows = [["reference", "estimate", *_COLUMNS.values()]]
-    for row in [*scores["sources"], {"reference": "mean", "estimate": ""} | scores["mean"]]:
-        cells = ["n/a" if row[key] is None else f"{row[key]:.2f}" for key in _COLUMNS]
-        rows.append([row["reference"], row["estimate"], *cells])
-    width = max(len(row[0]) for row in rows)
-    return "\n".join(
-        f"{reference:{width}}  {estimate:13}" + "".join(f"{cell:>9}" for cell in cells)
-        for reference, estimate, *cells in rows
-    )
+    sweep, scored = Sweep(find_results(results), truth), []
+    with progress_bar(len(sweep.folders), quiet=False) as bar:
+        for result in sweep:
+            stop_if_signalled()
+            scored.append(result)
+            if "error" in result:
+                complain(result["error"])
+            elif note := scores.count_note(result):
+                say(f"warning: {note}")
+            bar.update()
+    means = mean_rows(scored)
+    rows = [row for result in scored for row in result_rows(result)] + means
+    if as_json:
+        click.echo("\n".join(map(json.dumps, scores.aligned(rows))))
+    elif as_csv:
+        click.echo(scores.as_csv(rows), nl=False)
+    else:
+        click.echo(printable(scores.sweep_table(rows)))
+    if failed := means[-1]["failed"]:
+        complain(f"{failed} of {len(scored)} results could not be scored; the means leave them out")
+        context.exit(1)

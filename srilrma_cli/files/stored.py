@@ -1,13 +1,16 @@
 """Reads a finished result folder back."""
 
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from ..dsp.turns import natural_order
 from ..errors import FileError
 from .audio import read_audio
-from .report import REPORT, Report, read_report
+from .report import COSTS, REPORT, Report, read_report
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,31 @@ class StoredResult:
     @property
     def references(self) -> list[int]:
         return _references(self.report)
+
+
+def is_result(folder: Path) -> bool:
+    """One that has lost its report counts too, so that a sweep cannot pass over it unseen."""
+    return any(os.path.lexists(folder / name) for name in (REPORT, COSTS))
+
+
+def find_results(folders: Iterable[Path]) -> list[Path]:
+    """The results in `folders` at any depth, each once. One with none stands for itself."""
+    found = [each for folder in folders for each in [*_results(folder, set())] or [folder]]
+    return list({os.path.realpath(folder): folder for folder in found}.values())
+
+
+def _results(folder: Path, ancestors: set[str]) -> Iterator[Path]:
+    if (real := os.path.realpath(folder)) in ancestors:
+        return
+    try:
+        inside = [e for e in folder.iterdir() if not e.name.startswith(".") and e.is_dir()]
+    except OSError:
+        yield folder  # fails in its turn
+        return
+    if is_result(folder):
+        yield folder
+    for entry in sorted(inside, key=lambda entry: natural_order(entry.name)):
+        yield from _results(entry, ancestors | {real})
 
 
 def read_result(folder: Path, seconds: float | None = None) -> StoredResult:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from fast_bss_eval.numpy import bss_eval_sources, si_sdr
+from fast_bss_eval.numpy.metrics import square_cosine_metrics
+from scipy.optimize import linear_sum_assignment
 
 from ..errors import InputError
 from ..files.audio import read_audio
@@ -17,64 +18,97 @@ _TAPS = 512
 _LENGTH_SLACK = 0.05  # references may differ in length by this much, as reverberant tails do
 
 
-def evaluate(folder: Path, references: list[Path], mixture: Path | None) -> dict[str, Any]:
+def evaluate(
+    folder: Path, references: list[Path], mixture: Path | None, any_count: bool = False
+) -> dict[str, Any]:
+    """With `any_count`, a source that has no output gains 0 dB, and spare outputs are ignored."""
     result = read_result(folder)
-    if len(references) != len(result.sources):
-        raise InputError(
-            f"{folder}: it has {len(result.sources)} sources, but {len(references)} references "
-            "were given; give one a source"
-        )
-    # Where each source has its own microphone, the references are in the sources' order.
     channels = result.references
+    if len(references) != len(channels):
+        if not any_count:
+            raise InputError(
+                f"{folder}: it has {len(channels)} sources, but {len(references)} references "
+                "were given; give one a source, or --csv to score it as it is"
+            )
+        channels = [_own_channel(path, result) for path in references]
+    # Where each source has its own microphone, the references are in the sources' order.
     truth = np.stack(
         [_comparable(*pair, result) for pair in zip(references, channels, strict=True)]
     )
+    if not np.isfinite(result.sources).all():
+        raise InputError(f"{folder}: its files hold NaN; separate it again")
     heard = result.recorded
     if mixture is not None:
         heard = {channel: _comparable(mixture, channel, result) for channel in heard}
     try:
-        after, matching = _scores(truth, result.sources)
-        before, _ = _scores(truth, np.stack([heard[channel] for channel in channels]))
+        table = _scores(truth, np.stack([*result.sources, *heard.values()]))
     except np.linalg.LinAlgError:
         raise InputError(
             f"{references[0]}: the references are copies of each other; give each source's own"
         ) from None
+    outputs, tracks = np.split(table, [len(result.sources)], axis=2)
+    before = tracks[:, np.arange(len(truth)), tracks[0].argmax(axis=1)]  # each on its own track
     before[2, before[2] > _CLEAN_DB] = np.nan  # a clean mixture has no artefacts to improve on
+    # BSS Eval matches by SIR, which a lone reference does not have.
+    found, matching = linear_sum_assignment(outputs[int(len(truth) > 1)], maximize=True)
+    after = before.copy()
+    after[:, found] = outputs[:, found, matching]
     if len(truth) == 1:
         after[1] = np.nan  # interference is unknown without the other sources
     columns = dict(zip(METRICS, after, strict=True))
     columns |= {
         f"{name}_improvement": gain for name, gain in zip(METRICS, after - before, strict=True)
     }
+    files = {n: result.report["sources"][k]["file"] for n, k in zip(found, matching, strict=True)}
     rows = [
-        {"reference": str(path), "estimate": result.report["sources"][matching[n]]["file"]}
+        {"reference": str(path), "estimate": files.get(n)}
         | {name: _number(values[n]) for name, values in columns.items()}
         for n, path in enumerate(references)
     ]
     means = {name: _number(values.mean()) for name, values in columns.items()}
-    return {"result": str(folder), "sources": rows, "mean": means}
+    return {"sources": rows, "mean": means}
 
 
 def _number(value: float) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
-def _scores(truth: np.ndarray, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(metric, reference) in dB, all four under the one matching that BSS Eval finds."""
-    # The library floors each signal's norm, so quiet files would score low.
-    truth, estimates = (
-        s / (np.abs(s).max(axis=1, keepdims=True) + 1e-300) for s in (truth, estimates)
-    )
-    # It cannot match a file of zeros either, whereas noise scores as badly as a file can.
+def _scores(truth: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    """(metric, reference, estimate) in dB, for every pair, as the counts may differ."""
+    # Noise scores as badly as a file can, whereas a file of zeros has no score.
     silent = ~estimates.any(axis=1)
     estimates[silent] = np.random.default_rng(0).standard_normal(estimates[silent].shape)
-    *ratios, matching = bss_eval_sources(truth, estimates, _TAPS, clamp_db=_CLAMP_DB)
-    pairs = zip(truth, estimates[matching], strict=True)
-    scale_invariant = [si_sdr(a[None], b[None], clamp_db=_CLAMP_DB)[0] for a, b in pairs]
-    return np.array([*ratios, scale_invariant]), matching
+    # The library floors each signal's norm, so quiet files would score low.
+    truth, estimates = truth.astype(float), estimates.astype(float)
+    truth, estimates = (s / np.linalg.norm(s, axis=1, keepdims=True) for s in (truth, estimates))
+    # The shares of an estimate that filters of one reference, and of them all, explain.
+    one, every = square_cosine_metrics(truth, estimates, filter_length=_TAPS, pairwise=True)
+    shares = np.stack(np.broadcast_arrays(one, one / every, every, (truth @ estimates.T) ** 2))
+    least = 1 / (1 + 10 ** (_CLAMP_DB / 10))
+    shares = shares.clip(least, 1 - least)
+    return 10 * np.log10(shares / (1 - shares))
+
+
+def _own_channel(path: Path, result: StoredResult) -> int:
+    """The track that this reference is the largest part of."""
+    if len(result.recorded) == 1:
+        return result.references[0]
+
+    def share(channel: int) -> float:
+        track = np.linalg.norm(result.recorded[channel]) + 1e-300
+        return float(np.linalg.norm(_channel(path, channel, result)) / track)
+
+    return max(result.recorded, key=share)
 
 
 def _comparable(path: Path, channel: int, result: StoredResult) -> np.ndarray:
+    signal = _channel(path, channel, result)
+    if not np.isfinite(signal).all() or not signal.any():
+        raise InputError(f"{path}: it is silent or holds NaN, so nothing can be scored against it")
+    return signal
+
+
+def _channel(path: Path, channel: int, result: StoredResult) -> np.ndarray:
     """That channel of the file, at the result's length."""
     samples, rate = read_audio(path)
     frames = result.sources.shape[1]
@@ -98,6 +132,4 @@ def _comparable(path: Path, channel: int, result: StoredResult) -> np.ndarray:
             f"give channel {channel}, the reference, as mono"
         )
     signal = samples[:frames, layout.index(channel)]
-    if not np.isfinite(signal).all() or not signal.any():
-        raise InputError(f"{path}: it is silent or holds NaN, so nothing can be scored against it")
     return np.pad(signal, (0, frames - len(signal)))
