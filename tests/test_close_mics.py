@@ -260,3 +260,8 @@ def test_evaluate_and_plot_go_by_each_track(cli):
     assert [row["estimate"] for row in rows] == ["source_2.wav", "source_1.wav"]
     found = [row["si_sdr_improvement"] for row in rows[::-1]]
     np.testing.assert_allclose(found, gains(mix, own, sources()), atol=1)
+    # With a reference too few, it is still scored on its own track.
+    run = cli("evaluate", "out", "--references", "own_2.wav", "--json")
+    alone = json.loads(run.stdout.splitlines()[0])
+    assert alone["estimate"] == "source_2.wav"
+    assert alone["si_sdr_improvement"] == pytest.approx(found[1])
