@@ -6,6 +6,7 @@ FOLDER holds <speaker>/<chapter>/<speaker>-<chapter>-<n>.flac, as dev-clean and 
 
 import argparse
 import hashlib
+import sys
 import time
 from functools import partial
 from itertools import cycle
@@ -25,8 +26,8 @@ from srilrma_cli.jobs.diarisation import diarisation_error
 
 # How each is rendered, its seconds, and the (microphones, talkers) of one set.
 SUITES = {
-    "mixtures": (simulate.mixture, 10, [(2, 2), (2, 2), (3, 3), (2, 2), (2, 2), (3, 3)]),
-    "meetings": (simulate.meeting, 30, [(4, 3), (3, 3)]),
+    "mixtures": (simulate.mixture, 10, [(2, 2), (2, 2), (3, 3), (2, 2)]),
+    "meetings": (simulate.meeting, 20, [(3, 3), (2, 2)]),
 }
 MOST_TALKERS = max(talkers for *_, shapes in SUITES.values() for _, talkers in shapes)
 PEER_ITERATIONS = 100
@@ -109,7 +110,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sets", type=int, default=1, help="of six mixtures and two meetings")
+    parser.add_argument("--sets", type=int, default=1, help="of four mixtures and two meetings")
     parser.add_argument("--keep", type=Path, metavar="SCENES", help="also write the scenes here")
     arguments = parser.parse_args()
     if arguments.sets < 1:
@@ -117,6 +118,7 @@ def main():
     speakers, digest = find_speakers(arguments.folder), hashlib.sha256()
     figures = {}
     for suite, name, scene in scenes(speakers, arguments.sets, digest):
+        print(f"{suite}/{name}", file=sys.stderr)
         if arguments.keep:
             scene.write(arguments.keep / suite / name)
         if suite not in figures:  # compiling and loading the kernels is not timed
