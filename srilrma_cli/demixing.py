@@ -14,6 +14,7 @@ from .options import LINEAR_METHODS, MAX_CHANNELS, Settings
 from .pipeline.published import Callback, Demixing, run_published
 
 _OF_RECORDINGS = ("channels", "images", "dereverb", "block_s", "save_filters")
+_OF_THE_TRANSFORM = ("window", "window_ms", "hop_ms")
 _MOST_BASES = 2048
 _PAPERS_RATE = 16000
 
@@ -45,13 +46,20 @@ def demix(
     given |= {"steering": steering, "delays": delays}
     if bases is None or np.ndim(bases) == 0:
         options["bases"] = bases
+        sizes = (
+            {}
+            if bases is None or options.get("shared_bases") or partition is not None
+            else {"basis": bases}
+        )
     else:
+        sizes = {}
         given["bases"] = np.asanyarray(bases)
     start = {name: checked_array(name, v) for name, v in given.items() if v is not None}
     settings = _settings(options | {"method": method}, start, len(x))
     if settings.azimuths is not None:
         start["delays"] = _delays_of_directions(settings, len(x), rate)
-    settings = replace(settings, sources=_check_start(start, settings, x.shape))
+    sizes |= dict(zip(("mic", "bin", "frame"), x.shape, strict=True))
+    settings = replace(settings, sources=_check_start(start, settings, sizes))
     if callback is not None and not callable(callback):
         raise SettingsError("callback cannot be called; give a function of one argument")
     hertz = _PAPERS_RATE if rate is None else checked_rate(rate)
@@ -89,7 +97,12 @@ def _settings(options: dict[str, Any], start: dict[str, np.ndarray], mics: int) 
     if options["method"] not in (None, *LINEAR_METHODS):
         raise SettingsError(f"demix runs {', '.join(LINEAR_METHODS)}; for others, use separate")
     if options["method"] == "tdoa-ilrma" and "delays" in start:
+        if options.get("init_tdoa") or options.get("warmup"):
+            raise SettingsError("delays take the place of init_tdoa and warmup; keep one start")
         options["init_tdoa"] = "random"  # which has no warm-up either
+    for name in _OF_THE_TRANSFORM:
+        if options.get(name) is not None:
+            raise SettingsError(f"the spectrogram has its window already; drop {name}")
     settings = settings_of(options)
     if settings.method not in LINEAR_METHODS:
         raise SettingsError(f"demix runs {', '.join(LINEAR_METHODS)}; give one as the method")
@@ -110,7 +123,7 @@ def _delays_of_directions(settings: Settings, mics: int, rate: float | None) -> 
     return seconds.T * checked_rate(rate)
 
 
-def _check_start(start: dict[str, np.ndarray], settings: Settings, shape: tuple[int, ...]) -> int:
+def _check_start(start: dict[str, np.ndarray], settings: Settings, sizes: dict[str, Any]) -> int:
     """Kernels check no index, so this does. Returns the number of sources."""
     each = () if settings.shared_bases else ("source",)
     axes: dict[str, tuple[str, ...]] = {"demixing": ("bin", "mic", "mic")}
@@ -123,7 +136,6 @@ def _check_start(start: dict[str, np.ndarray], settings: Settings, shape: tuple[
         axes |= {"steering": ("bin", "mic", "source")}
         if "steering" not in start:
             raise SettingsError("demix takes priors as arrays; give steering or delays")
-    sizes = dict(zip(("mic", "bin", "frame"), shape, strict=True))
     sizes |= {"source": settings.sources} if settings.sources else {}
     for name, values in start.items():
         if name not in axes:
@@ -136,9 +148,9 @@ def _check_start(start: dict[str, np.ndarray], settings: Settings, shape: tuple[
             raise SettingsError(f"{name} has shape {values.shape}; give ({wanted})")
         sizes = known
         _check_values(name, values)
-    sources = sizes.get("source", shape[0])
-    if sources > shape[0] or sizes.get("basis", 0) > _MOST_BASES:
-        raise SettingsError(f"give at most {shape[0]} sources, one a mic, and {_MOST_BASES} bases")
+    mics = sizes["mic"]
+    if (sources := sizes.get("source", mics)) > mics or sizes.get("basis", 0) > _MOST_BASES:
+        raise SettingsError(f"give at most {mics} sources, one a mic, and {_MOST_BASES} bases")
     return sources
 
 

@@ -127,6 +127,7 @@ def test_the_three_forms_of_priors_and_any_scale():
         ("source=1", {"sources": 1, "bases": np.ones((513, 2, 4))}),
         ("at most 2 sources", {"bases": np.ones((513, 3, 4))}),
         ("negative", {"activations": -np.ones((2, 3, 376))}),
+        ("basis=5", {"bases": 5, "activations": np.ones((2, 3, 376))}),
         ("NaN", {"delays": [[0, np.nan], [0, 1]]}),
         ("bin=513, mic=2, source", {"steering": np.ones((513, 3, 2))}),
         ("no use for bases", {"method": "auxiva", "bases": np.ones((513, 2, 4))}),

@@ -16,7 +16,7 @@ SAVING = "--method", "tdoa-ilrma", "--iterations", 30, "--save-filters"
 
 def awkward(images):
     """A dead first channel, an uneven gain, a lag and a long pause."""
-    late = np.roll(images[..., 1], 40, axis=1)
+    late = np.roll(images[..., 1], 280, axis=1)
     spoilt = np.stack([0 * late, images[..., 0], -0.2 * late], axis=2)
     return np.insert(spoilt, [3 * RATE] * 2 * RATE, 0, axis=1)
 
@@ -40,10 +40,18 @@ def test_the_images_parts_add_up_to_the_outputs(cli, rate, spoil, flags):
     assert snr(sources(), first + second).min() > 80
     kept, leaked = np.sum(first**2, axis=1), np.sum(second**2, axis=1)
     assert np.abs(10 * np.log10(kept / leaked)).min() > 12
+    cli("plot", "parts/a")
     cli("separate", "mix.wav", "-o", "plain", *SAVING[:-1], *flags)
     assert snr(sources("plain/mix"), sources()).min() > (
         80 if spoil is np.copy and not flags else 15
     )
+
+
+def test_an_offset_goes_to_the_residual_either_way(cli, pair):
+    sf.write("mix.wav", pair[0] + [0.1, -0.2], RATE, "FLOAT")
+    cli("separate", "mix.wav", "-o", "out", *SAVING)
+    cli("apply", "out/mix", "mix.wav", "-o", "again")
+    assert snr(sources()[:, RATE:-RATE], sources("again/mix")[:, RATE:-RATE]).min() > 60
 
 
 def test_a_new_take_needs_no_fit(cli):
@@ -54,6 +62,8 @@ def test_a_new_take_needs_no_fit(cli):
     assert "saved filters" in cli("apply", "out/mix", "take.flac", "-o", "out").stderr
     assert snr(images[:, 8 * RATE :, 0], sources("out/take")).min() > 12
     assert "already done" in cli("apply", "out/mix", "take.flac", "-o", "out").stderr
+    sf.write("tail.wav", mix[: 8 * RATE + 1], RATE)
+    assert "taken for a new take" in cli("apply", "out/mix", "tail.wav", "-o", "out").stderr
     with np.load("out/mix/filters.npz", allow_pickle=False) as stored:
         assert stored["filters"].shape == (2, 1025, 2, 2)
         assert stored["spans"][[0, -1], [0, 1]].tolist() == [0, 8 * RATE]

@@ -18,6 +18,7 @@ class FilterBank:
 
     filters: np.ndarray  # (block, bin, source, mic), complex64
     spans: np.ndarray  # (block, 2): first sample and last + 1
+    lags: np.ndarray  # (mic,): whole samples by which each is moved earlier first
     stft: Stft
     best_block: int  # the one in which the faintest source is loudest
 
@@ -35,7 +36,7 @@ class FilterBank:
         margin, tile = (-(-size // stft.hop) * stft.hop for size in (stft.length, _TILE_SAMPLES))
         for start, stop in stretches(0, samples, tile):
             first, last = max(start - margin, 0), min(stop + margin, samples)
-            signal = read(first, last)
+            signal = self._aligned(read, first, last)
             peak = np.abs(signal).max() or 1.0  # the transform is in float32
             spectra = stft.analyse(signal / peak).transpose(2, 0, 1)
             total = np.zeros((self.filters.shape[2], stop - start))
@@ -44,6 +45,14 @@ class FilterBank:
                 sound = stft.synthesise(filtered, last - first)[:, start - first : stop - first]
                 total += self._weights(int(block), np.arange(start, stop)) * sound
             yield (peak * total).astype(np.float32)
+
+    def _aligned(self, read: Callable[[int, int], np.ndarray], first: int, last: int) -> np.ndarray:
+        reach = int(np.abs(self.lags).max())
+        low, high = max(first - reach, 0), min(last + reach, int(self.spans[-1, 1]))
+        wider = np.pad(read(low, high), ((0, 0), (low - first + reach, last + reach - high)))
+        return np.stack(
+            [row[reach + lag :][: last - first] for row, lag in zip(wider, self.lags, strict=True)]
+        )
 
     def _weights(self, block: int, times: np.ndarray) -> np.ndarray:
         def arrived(number: int) -> np.ndarray:

@@ -21,6 +21,7 @@ def write_filters(folder: Path, bank: FilterBank, channels: list[int], rate: int
         format_version=_FORMAT_VERSION,
         filters=bank.filters,
         spans=bank.spans,
+        lags=bank.lags,
         best_block=bank.best_block,
         channels=channels,
         rate=rate,
@@ -47,7 +48,9 @@ def read_filters(folder: Path, report: Report) -> FilterBank:
             if stored["format_version"] > _FORMAT_VERSION:
                 raise ValueError("a newer srilrma wrote it")
             stft = Stft(int(stored["window_length"]), int(stored["hop"]), str(stored["window"]))
-            bank = FilterBank(stored["filters"], stored["spans"], stft, int(stored["best_block"]))
+            bank = FilterBank(
+                stored["filters"], stored["spans"], stored["lags"], stft, int(stored["best_block"])
+            )
         shape = len(bank.spans), stft.bins, len(report["sources"]), len(report["channels_used"])
         if bank.filters.shape != shape or stft.window not in WINDOWS:
             raise ValueError("it does not match the report")

@@ -23,6 +23,8 @@ from ..version import __version__
 from .resuming import digest_of, earlier_result, input_facts
 from .task import Outcome, Task
 
+_TAIL = 0.1  # of the length: an image that a convolution has lengthened differs by less
+
 
 @dataclass(frozen=True)
 class SavedFilters:
@@ -139,5 +141,15 @@ def _write(
         "output": report["output"] | {"gain": 1.0},
         "blocks": None,
         "delay_history": [],
-        "warnings": recording.warnings,
+        "warnings": recording.warnings + _length_warning(saved.bank, frames),
     }
+
+
+def _length_warning(bank: FilterBank, frames: int) -> list[str]:
+    fitted = int(bank.spans[-1, 1])
+    if len(bank.spans) == 1 or frames == fitted or abs(frames / fitted - 1) > _TAIL:
+        return []
+    return [
+        f"it has {frames} frames and the fitted input {fitted}, so it is taken for a new take and "
+        "gets one block's filters; if it is a source's image, cut it to that length"
+    ]

@@ -61,7 +61,8 @@ def _printable(text: str) -> str:
 
 def _stages(folder: Path) -> dict[str, list[CostRow]]:
     """The stages of a recording's first block."""
-    stages = groupby(read_costs(folder), key=lambda row: row.stage)
+    applied = "applied_filters" in read_report(folder)  # and so never fitted
+    stages = groupby([] if applied else read_costs(folder), key=lambda row: row.stage)
     return {name: list(rows) for name, rows in stages if "@" not in name}
 
 

@@ -38,7 +38,7 @@ def check_block_size(frames: int, rate: int, settings: Settings, mics: int) -> N
     if 0 < settings.block_s < least:
         raise InputError(
             f"--block-s {settings.block_s:g} is too short for {mics} channels with this window; "
-            f"give {least:.3g} or more, or a smaller --window-ms"
+            f"give {np.ceil(10 * least) / 10:g} or more, or a smaller --window-ms"
         )
     from psutil import virtual_memory
 

@@ -6,15 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from ..dsp.steering import plane_waves
 from ..dsp.stft import Stft
-from ..engine.mixture import Mixture
 from ..engine.stages import StageLog, Stages
 from ..errors import InputError
 from ..methods import RECIPES
 from ..methods.segment import Segment
 from ..methods.steps.blending import MASK_WINDOW
-from ..methods.steps.refitting import imitating_filters
 from ..methods.steps.turn_fitting import Turns
 from ..sources.echoes import describe_sources
 from ..sources.matching import output_order
@@ -24,7 +21,7 @@ from ..sources.source import Source, relative_levels, transfers
 from ..sources.tracking import Tracker, overlap_correlation
 from .analysis import Analysis
 from .block_sizes import OVERLAP_SECONDS
-from .treble import with_treble
+from .treble import treble_filters, with_treble
 
 Progress = Callable[[float], object]  # called with the share of the work just done
 
@@ -101,28 +98,15 @@ def fit_block(
     if plan.working_rate != analysis.rate:
         images = with_treble(segment, estimate, signal, analysis.rate)
     history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}
-    images = plan.repairs.unaligned(
-        refuse_divergence(images[kept]), analysis.heard_at[[0] * len(kept)]
-    )
+    aligned = refuse_divergence(images[kept])
+    images = plan.repairs.unaligned(aligned, analysis.heard_at[[0] * len(kept)])
     block = Block(first, last, levelled, images, sources, estimate.stages, history)
     if settings.save_filters and estimate.filters is not None:
+        stft = Stft.from_ms(analysis.rate, *settings.analysis)
         return replace(
-            block, filters=_whole_band(analysis, estimate.filters[:, kept], block, levelled)
+            block, filters=treble_filters(estimate.filters[:, kept], signal, aligned[:, 0], stft)
         )
     return block
-
-
-def _whole_band(
-    analysis: Analysis, fitted: np.ndarray, block: Block, levelled: np.ndarray
-) -> np.ndarray:
-    """The `fitted` filters with the lags in them, and above their band those that imitate best."""
-    stft = Stft.from_ms(analysis.rate, *analysis.settings.analysis)
-    advances = plane_waves(-analysis.plan.repairs.lags[None], stft.omega)
-    if len(fitted) == stft.bins:
-        return fitted * advances
-    filters = imitating_filters(Mixture(levelled, stft), block.images[:, 0])[0]
-    filters[: len(fitted) - 1] = fitted[:-1] * advances[: len(fitted) - 1]
-    return filters
 
 
 def refuse_divergence(images: np.ndarray) -> np.ndarray:

@@ -13,13 +13,15 @@ from .analysis import Analysis
 from .blocks import Block
 from .rendering import Renderer
 
+_OFFSET_BINS = 3  # over which a window spreads a DC offset, which is no source's
+
 
 def check_filters_exist(analysis: Analysis) -> None:
     if analysis.plan.owners:
         raise InputError("its channels share no sound, so it has no filters; drop --save-filters")
     if any(recorder.aligned for recorder in analysis.timing.recorders):
         raise InputError(
-            "its channels are on different clocks, so no fixed filters separate it; "
+            "its channels drift, or lag by over 20 ms, which saved filters do not cover; "
             "drop --save-filters"
         )
 
@@ -42,7 +44,10 @@ def render_by_filters(
         stages |= renderer.note(block)
     spans[0][0], spans[-1][1] = 0, frames
     stft = Stft.from_ms(analysis.rate, *analysis.settings.analysis)
-    bank = FilterBank(np.stack(filters), np.array(spans), stft, int(np.argmax(faintest)))
+    best = int(np.argmax(faintest))
+    bank = FilterBank(np.stack(filters), np.array(spans), plan.repairs.lags, stft, best)
+    if plan.repairs.offsets.any():
+        bank.filters[:, :_OFFSET_BINS] = 0
 
     def read(start: int, stop: int) -> np.ndarray:
         signal = analysis.recording.levelled([(start, stop)]) / plan.repairs.gains[:, None]

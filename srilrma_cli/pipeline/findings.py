@@ -106,8 +106,9 @@ def summarise(
     levels = np.maximum(levels / levels[range(len(sources)), references][:, None], _UNHEARD)
     reference = plan.channels[0] + 1
     if bank:
-        filters = bank.filters[:, :, order][..., np.argsort(plan.channels)]
-        bank = dataclasses.replace(bank, filters=filters)
+        mics = np.argsort(plan.channels)
+        filters, lags = bank.filters[:, :, order][..., mics], bank.lags[mics]
+        bank = dataclasses.replace(bank, filters=filters, lags=lags)
     unexplained = np.any(energies.residual > _UNEXPLAINED * energies.recorded)
     return Findings(
         rate=recording.rate,

@@ -10,6 +10,7 @@ from ..engine.loop import iterate
 from ..engine.mixture import Mixture
 from ..engine.models import Enveloped
 from ..methods.segment import Estimate, Segment
+from ..methods.steps.refitting import imitating_filters
 
 _WINDOW_MS = 128  # high frequencies ring only briefly
 _OWN_WINDOW_MS = 32  # a gain can follow a consonant
@@ -67,3 +68,14 @@ def with_own_treble(
         treble = stft.analyse(signal[[mic]] - resampled(band, working_rate, rate, samples))
         whole[here] += stft.synthesise(gains[..., None] * treble, samples)
     return whole
+
+
+def treble_filters(
+    fitted: np.ndarray, signal: np.ndarray, sources: np.ndarray, stft: Stft
+) -> np.ndarray:
+    """The `fitted` filters and, above their band, those that come nearest to `sources`."""
+    if len(fitted) == stft.bins:
+        return fitted
+    filters = imitating_filters(Mixture(signal, stft), sources)[0]
+    filters[: len(fitted) - 1] = fitted[:-1]
+    return filters
