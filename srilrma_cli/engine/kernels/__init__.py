@@ -1,1 +1,1 @@
-"""Compiled code. Every value in it holds sixteen frequency bins; see `lanes`."""
+"""Compiled code. Every value in it holds a vector of frequency bins; see `lanes`."""

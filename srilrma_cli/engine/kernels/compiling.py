@@ -18,6 +18,8 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Of the processor that numba compiles for: this one, unless its settings name another.
+FEATURES: str = get_host_cpu_features() if (_SET := numba.config.CPU_FEATURES) is None else _SET
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -25,7 +27,7 @@ def _build_tag() -> str:
     """Goes into the names of cache files. numba notices edits only to an entry point's own file,
     and different processors that fill one cache at once could overwrite each other's code."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    processor = get_host_cpu_name() + get_host_cpu_features()
+    processor = (numba.config.CPU_NAME or get_host_cpu_name()) + FEATURES
     return f"_{zlib.crc32(sources + processor.encode()):08x}"
 
 

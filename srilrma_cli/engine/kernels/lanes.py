@@ -1,4 +1,4 @@
-"""A numba number type that holds sixteen values, one for each of sixteen adjacent bins.
+"""A numba number type that holds a vector of values, one for each of some adjacent bins.
 
 Bins are independent, so the kernels are the equations for one bin, run on this type. Each
 operation is one LLVM vector instruction: full-width code, small solves included, without relying
@@ -14,7 +14,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 16  # float32 values in a cache line, and in the widest vector registers
+from .compiling import FEATURES
+
+# The kernels keep a dozen vectors in registers. AVX-512 has 32 registers of sixteen float32 values
+# and AVX2 16 of eight; NEON's 32 of four hold as much in pairs.
+WIDTH = 16 if "+avx512f" in FEATURES.split(",") else 8
 _FUSE = ("contract",)  # multiply-adds may fuse, but nothing is reordered
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 

@@ -13,7 +13,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from .lanes import WIDTH, LanesType, planes_of
 
-_ALIGNMENT = 64  # a vector that straddles two cache lines costs two loads
+_ALIGNMENT = 4 * WIDTH  # a vector that straddles two cache lines costs two loads
 
 
 class Packed:
