@@ -2,13 +2,19 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+Result = TypeVar("Result")
+
+_AT_ONCE = 2  # each takes a block's memory
 _pool: ContextVar[tuple[int, ThreadPoolExecutor] | None] = ContextVar("pool", default=None)
 
 
@@ -66,3 +72,29 @@ def share(task: Callable[[int, int], object], items: int) -> None:
         wait(others)  # they write to memory that the caller owns
     for other in others:
         other.result()
+
+
+def in_turn(jobs: Iterable[Callable[[], Result]], small: bool = True) -> Iterator[Result]:
+    """Their results in order, from `_AT_ONCE` jobs at a time that divide the threads among them.
+
+    Much of a block's work is NumPy's, which `share` cannot spread. `jobs` is drawn from in this
+    thread, so it may read files; the jobs themselves may not. Jobs that are not `small` run one
+    at a time.
+    """
+    pool, jobs = _pool.get(), iter(jobs)
+    first = list(islice(jobs, _AT_ONCE if small and pool and pool[0] >= _AT_ONCE else 0))
+    if pool is None or len(first) < _AT_ONCE:
+        yield from (job() for job in chain(first, jobs))
+        return
+
+    def run(job: Callable[[], Result], threads: int = pool[0] // _AT_ONCE) -> Result:
+        with using_threads(threads):
+            return job()
+
+    with ThreadPoolExecutor(_AT_ONCE) as workers:
+        running = deque(workers.submit(run, first.pop(0)) for _ in range(_AT_ONCE))
+        for job in jobs:
+            running.append(workers.submit(run, job))  # it waits, so that no worker has to
+            yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

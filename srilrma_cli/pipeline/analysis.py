@@ -34,6 +34,20 @@ class Analysis:
     def rate(self) -> int:
         return self.recording.original.rate
 
+    def read(self, first: int, last: int) -> np.ndarray:
+        """(mic, sample) of active time, levelled."""
+        return self.recording.levelled(self.plan.time_map.locate(first, last))
+
+    def blocks_are_small(self, most_mics: int) -> bool:
+        """Whether two at a time keep to about a gigabyte, as that many microphones do at 48 kHz."""
+        usual = self.settings.block_s is None and not self.settings.images
+        return usual and len(self.plan.rows) * max(self.rate, 48000) <= most_mics * 48000
+
+    @property
+    def handovers(self) -> list[int]:
+        """For each of the `edges`, where the next block starts."""
+        return [*(first for first, _ in self.edges[1:]), self.edges[-1][1]]
+
     @property
     def references(self) -> list[int]:
         """For each output, the microphone whose sound it has."""

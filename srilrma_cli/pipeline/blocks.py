@@ -48,7 +48,7 @@ def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> 
         first, last, whole = waiting.pop()
         step = whole / len(analysis.edges) / analysis.settings.iterations
         log = StageLog(partial(progress, step))
-        block = fit_block(analysis, first, last, log, tracker.latest_delays())
+        block = fit_block(analysis, first, analysis.read(first, last), log, tracker.latest_delays())
         if whole and analysis.settings.block_s is None and tracker.someone_moved(block.sources):
             # Both of the mover's seats are in this block, and may have crowded someone out.
             middle = (first + last) // 2
@@ -63,15 +63,14 @@ def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> 
 def fit_block(
     analysis: Analysis,
     first: int,
-    last: int,
+    levelled: np.ndarray,
     log: StageLog,
     earlier_delays: np.ndarray | None = None,
     turns: Turns | None = None,
 ) -> Block:
     """With `turns`, the block has their sources, in their order."""
     plan, settings, count = analysis.plan, analysis.settings, analysis.count
-    levelled = analysis.recording.levelled(plan.time_map.locate(first, last))
-    signal = plan.repairs.aligned(levelled)
+    signal, last = plan.repairs.aligned(levelled), first + levelled.shape[1]
     segment = Segment(
         signal=analysis.recording.at_working_rate(signal),
         rate=plan.working_rate,

@@ -1,11 +1,12 @@
 """The blocks of a conversation: each is fitted with only those who speak in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from ..dsp.spans import Span, joined, nearest, overlapping
+from ..dsp.threads import in_turn
 from ..engine.stages import StageLog
 from ..methods.steps.turn_fitting import LEAD_SECONDS, TAIL_SECONDS, Turns
 from ..sources.conversation import Conversation
@@ -19,23 +20,31 @@ _FADE_SECONDS = 0.1
 def conversation_blocks(
     analysis: Analysis, conversation: Conversation, progress: Progress
 ) -> Iterator[Block]:
-    edges, rate = analysis.edges, analysis.rate
-    for number, (first, last) in enumerate(edges):
-        handover = edges[number + 1][0] if number + 1 < len(edges) else last
+    rate, seats = analysis.rate, conversation.seats
+
+    def job(edges: Span, handover: int) -> Callable[[], Block]:
+        first, last = edges
         near = first - round(TAIL_SECONDS * rate), last
-        present = [n for n, s in enumerate(conversation.seats) if overlapping(s.active, *near)]
-        shape = analysis.count.written, len(analysis.output_mics), last - first
-        images, stages = np.zeros(shape, np.float32), {}
-        if present:
-            turns = _turns(analysis, conversation, present, first, last)
-            fitted = fit_block(analysis, first, last, StageLog(partial(progress, 0)), turns=turns)
-            stages = fitted.stages
-            for output, seats in enumerate(conversation.seating.outputs):
-                for seat in set(seats) & set(present):
-                    gate = _gate(conversation.seats[seat].active, first, last, rate)
-                    images[output] += gate * fitted.images[present.index(seat)]
-        progress(1 / len(edges))
-        yield Block(first, handover, None, images, [], stages, {})
+        present = [n for n, seat in enumerate(seats) if overlapping(seat.active, *near)]
+        levelled, turns = analysis.read(*edges), _turns(analysis, conversation, present, *edges)
+
+        def run() -> Block:
+            images = np.zeros((*analysis.heard_at.shape, last - first), np.float32)
+            log = StageLog(partial(progress, 0))
+            if present:
+                fitted = fit_block(analysis, first, levelled, log, turns=turns).images
+            for output, own in enumerate(conversation.seating.outputs):
+                for seat in set(own) & set(present):
+                    gate = _gate(seats[seat].active, first, last, rate)
+                    images[output] += gate * fitted[present.index(seat)]
+            return Block(first, handover, None, images, [], log.stages, {})
+
+        return run
+
+    jobs = map(job, analysis.edges, analysis.handovers)
+    for block in in_turn(jobs, analysis.blocks_are_small(most_mics=8)):
+        progress(1 / len(analysis.edges))
+        yield block
 
 
 def _turns(

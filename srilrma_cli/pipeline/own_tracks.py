@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..dsp.spans import overlapping, padding
+from ..dsp.threads import in_turn
 from ..engine.stages import StageLog
 from ..methods import RECIPES
 from ..methods.segment import Segment
@@ -22,29 +23,37 @@ _SHORTEST_SECONDS = 0.5  # four windows: less is left as it is
 
 def own_blocks(analysis: Analysis, heard: OwnedSources, progress: Progress) -> Iterator[Block]:
     """`heard` is shown each, to learn where and when the sources sound."""
-    plan, edges, heard_at = analysis.plan, analysis.edges, analysis.heard_at
-    for number, (first, last) in enumerate(edges):
-        handover = edges[number + 1][0] if number + 1 < len(edges) else last
-        levelled = analysis.recording.levelled([(first, last)])
-        signal, log = plan.repairs.aligned(levelled), StageLog(partial(progress, 0))
-        # A track is left as it is unless it shares sound with another's that is running.
-        images = signal[heard_at] * (heard_at == np.c_[plan.owners])[..., None]
-        for during, running in _lineups(analysis, first, signal):
-            for group in plan.groups:
-                mics = [mic for mic in group if mic in running]
-                sources = [n for n, mic in enumerate(plan.owners) if mic in mics]
-                if len(sources) > 1:
-                    owners = [mics.index(plan.owners[n]) for n in sources]
-                    found = _cleaned(analysis, signal[mics, during], owners, first, log)
-                    images[*np.ix_(sources, mics if analysis.settings.images else [0]), during] = (
-                        found
-                    )
-        images = plan.repairs.unaligned(refuse_divergence(images), heard_at)
-        images *= ~padding(levelled, analysis.rate)[heard_at]
-        own = images[range(len(images)), np.argmax(heard_at == np.c_[plan.owners], axis=1)]
-        heard.add(levelled[:, : handover - first], own[:, : handover - first])
-        progress(1 / len(edges))
-        yield Block(first, handover, None, images, [], log.stages, {})
+    jobs = (
+        partial(_own_block, analysis, first, handover, analysis.read(first, last), progress)
+        for (first, last), handover in zip(analysis.edges, analysis.handovers, strict=True)
+    )
+    at_own = np.argmax(analysis.heard_at == np.c_[analysis.plan.owners], axis=1)
+    for block in in_turn(jobs, analysis.blocks_are_small(most_mics=4)):
+        assert block.signal is not None
+        new = slice(block.handover - block.first)
+        heard.add(block.signal[:, new], block.images[range(len(at_own)), at_own, new])
+        progress(1 / len(analysis.edges))
+        yield block
+
+
+def _own_block(
+    analysis: Analysis, first: int, handover: int, levelled: np.ndarray, progress: Progress
+) -> Block:
+    plan, heard_at = analysis.plan, analysis.heard_at
+    signal, log = plan.repairs.aligned(levelled), StageLog(partial(progress, 0))
+    # A track is left as it is unless it shares sound with another's that is running.
+    images = signal[heard_at] * (heard_at == np.c_[plan.owners])[..., None]
+    for during, running in _lineups(analysis, first, signal):
+        for group in plan.groups:
+            mics = [mic for mic in group if mic in running]
+            sources = [n for n, mic in enumerate(plan.owners) if mic in mics]
+            if len(sources) > 1:
+                owners = [mics.index(plan.owners[n]) for n in sources]
+                found = _cleaned(analysis, signal[mics, during], owners, first, log)
+                images[*np.ix_(sources, mics if analysis.settings.images else [0]), during] = found
+    images = plan.repairs.unaligned(refuse_divergence(images), heard_at)
+    images *= ~padding(levelled, analysis.rate)[heard_at]
+    return Block(first, handover, levelled, images, [], log.stages, {})
 
 
 def _lineups(

@@ -1,6 +1,8 @@
 """When each place sounds, overlaps included, over a whole recording."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +11,7 @@ from ..dsp.recording import stretches
 from ..dsp.spans import Span, bridged, overlapping, runs, sampled
 from ..dsp.steering import spread_mics, whitener
 from ..dsp.stft import Stft
+from ..dsp.threads import in_turn
 from ..prepare.repaired import RepairedRecording
 from .angular_mixture import class_covariance, class_weights, directions
 from .source import PAUSE_SECONDS, Source
@@ -43,33 +46,45 @@ def find_activity(
     stft = Stft.from_ms(recording.plan.working_rate, _WINDOW_MS, _HOP_MS)
     step, mics = stft.hop * rate / recording.plan.working_rate, spread_mics(recording.mics, _MICS)
 
-    def spectra(spans: list[Span]) -> np.ndarray:
-        return stft.analyse(recording.working(spans)[mics])[..., _BAND].transpose(2, 0, 1)
+    def spectra(signal: np.ndarray) -> np.ndarray:
+        return stft.analyse(signal[mics])[..., _BAND].transpose(2, 0, 1)
 
     def example(spans: tuple[Span, ...]) -> np.ndarray:
-        return spectra(sampled(spans, _EXAMPLE_SECONDS * rate))
+        return recording.working(sampled(spans, _EXAMPLE_SECONDS * rate))
 
-    white, noise = whitener(example(((0, length),)))[0], example(quiet)
-    floor = np.mean(np.abs(noise[:, 0]) ** 2, axis=1, keepdims=True) + np.float32(1e-12)
-    usual = []
-    for heard in (example(place.active) for place in places):
+    def usual_covariance(signal: np.ndarray) -> np.ndarray:
+        heard = spectra(signal)
         power = np.abs(heard[:, 0]) ** 2
-        weights = power / (power + _ABOVE_NOISE * floor)
-        usual.append(class_covariance(directions(white @ heard), weights))
+        return class_covariance(directions(white @ heard), power / (power + _ABOVE_NOISE * floor))
+
+    white, noise = whitener(spectra(example(((0, length),))))[0], spectra(example(quiet))
+    floor = np.mean(np.abs(noise[:, 0]) ** 2, axis=1, keepdims=True) + np.float32(1e-12)
+    usual = list(in_turn(partial(usual_covariance, example(place.active)) for place in places))
     usual.append(class_covariance(directions(white @ noise), np.ones(noise.shape[::2], "f4")))
 
     frames = int(np.ceil(length / step))
     shares, loud = np.zeros((len(usual), frames), np.float32), np.zeros(frames, bool)
     size = -(-frames // max(1, round(length / rate / _BLOCK_SECONDS)))
-    for first, last in stretches(0, frames, size):
+
+    def job(block: Span) -> Callable[[], None]:
+        first, last = block
         span = round(first * step), min(round(last * step), length)
         near = [n for n, p in enumerate(places) if n < regular or overlapping(p.active, *span)]
-        heard = spectra([span])[..., : last - first]  # frame j is centred on j hops
-        classes = np.stack([usual[n] for n in [*near, -1]], axis=1)
-        shares[[*near, -1], first:last] = class_weights(directions(white @ heard), classes)
-        power = np.sum(np.abs(heard[:, 0]) ** 2, axis=0)
-        loud[first:last] = power > _LOUD * floor.sum()
-        shares[:-1, first:last] *= power > 1e-3 * floor.sum()  # digital silence has no direction
+        signal = recording.working([span])
+
+        def run() -> None:
+            heard = spectra(signal)[..., : last - first]  # frame j is centred on j hops
+            classes = np.stack([usual[n] for n in [*near, -1]], axis=1)
+            shares[[*near, -1], first:last] = class_weights(directions(white @ heard), classes)
+            power = np.sum(np.abs(heard[:, 0]) ** 2, axis=0)
+            loud[first:last] = power > _LOUD * floor.sum()
+            shares[:-1, first:last] *= (
+                power > 1e-3 * floor.sum()
+            )  # digital silence has no direction
+
+        return run
+
+    list(in_turn(map(job, stretches(0, frames, size))))
 
     def in_samples(found: list[Span]) -> tuple[Span, ...]:
         edges = np.clip(np.round((np.array(found) - 0.5) * step), 0, length).astype(int)

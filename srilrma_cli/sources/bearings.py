@@ -5,6 +5,7 @@ entirely.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from ..dsp.recording import stretches
 from ..dsp.steering import correlation_peaks
 from ..dsp.stft import Stft
+from ..dsp.threads import in_turn
 from ..prepare.repaired import RepairedRecording
 from .onsets import HOP_MS, LOWEST_BIN, WINDOW_MS, onset_weights
 
@@ -39,13 +41,20 @@ def take_bearings(recording: RepairedRecording) -> Bearings:
     plan, mics = recording.plan, len(recording.plan.rows)
     stft, pairs = Stft.from_ms(plan.working_rate, WINDOW_MS, HOP_MS), _pairs(mics)
     step = _FRAMES_A_MOMENT * stft.hop * recording.original.rate / plan.working_rate
-    parts, diffuse = [], np.zeros((len(pairs), stft.bins))
-    for first, last in stretches(0, int(plan.time_map.length / step), _MOMENTS_A_READ):
-        signal = recording.working([(round(first * step), round(last * step))])
-        spectra = stft.analyse(signal)[:, 2 : 2 + (last - first) * _FRAMES_A_MOMENT]
+
+    def measured(signal: np.ndarray, moments: int) -> tuple[np.ndarray, ...]:
+        spectra = stft.analyse(signal)[:, 2 : 2 + moments * _FRAMES_A_MOMENT]
         *part, coherence = _measure(spectra, pairs)
+        return *part, coherence * moments
+
+    jobs = (
+        partial(measured, recording.working([(round(a * step), round(b * step))]), b - a)
+        for a, b in stretches(0, int(plan.time_map.length / step), _MOMENTS_A_READ)
+    )
+    parts, diffuse = [], np.zeros((len(pairs), stft.bins))
+    for *part, coherence in in_turn(jobs):
         parts.append(part)
-        diffuse += coherence * (last - first)
+        diffuse += coherence
     delays, levels, clarity, loudness, power = map(np.concatenate, zip(*parts, strict=True))
     return Bearings(step, delays, levels, clarity, loudness, power, _apertures(diffuse, stft.omega))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dsp.clustering import average_linkage
 from ..dsp.spans import flags_at, runs
 from .bearings import Bearings
 from .source import Source
@@ -21,8 +22,6 @@ _MOST_GROUPED = 2000  # runs are compared in pairs; past this, the shortest join
 
 def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
     """Sources that are active wherever they were clearly the loudest; the most heard first."""
-    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
-
     clear, pairs = bearings.clarity > _CLEAR, bearings.delays.shape[1]
     if not clear.any():
         return []
@@ -34,9 +33,8 @@ def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
     held.sort(key=lambda run: run[0] - run[1])
     centres = np.array([np.median(points[a:b], axis=0) for a, b in held])
     longest, groups = centres[:_MOST_GROUPED], np.ones(len(held), int)
-    if len(held) > 1:
-        gaps = [_distance(centre, longest[n + 1 :], pairs) for n, centre in enumerate(longest)]
-        groups[: len(longest)] = fcluster(linkage(np.hstack(gaps), "average"), apart, "distance")
+    gaps = np.array([_distance(centre, longest, pairs) for centre in longest])
+    groups[: len(longest)] = average_linkage(gaps, apart)
     for n in range(len(longest), len(held)):
         gap = _distance(centres[n], longest, pairs)
         groups[n] = groups[gap.argmin()] if gap.min() < apart else 0

@@ -43,18 +43,13 @@ class FullRank(SourceModel):
         np.maximum(g, _LOADING_FLOOR, out=g)
 
     def images(self, mixture: Mixture, demixing: np.ndarray, gains: np.ndarray) -> np.ndarray:
-        """Share each row among the sources before projecting it back."""
-        rows, gains = mixture.spectra(demixing), gains.astype(np.complex64)
-        spectra = np.zeros((len(gains), self.sources, *rows.shape[1:]), np.complex64)
-        for row, spectrum in enumerate(rows):
-            shares = self._shares(row)
-            for heard, gain in zip(spectra, gains, strict=True):
-                heard += shares * (gain[:, None, :, row] * spectrum)
-        return np.stack([mixture.stft.synthesise(s, mixture.samples) for s in spectra], axis=1)
-
-    def _shares(self, row: int) -> np.ndarray:
-        """Each source's share (source, frame, bin) of a row's variance: its Wiener gain."""
-        variances = self.activations.swapaxes(1, 2) @ self.bases.transpose(1, 2, 0)
-        variances += VARIANCE_FLOOR
-        variances *= self.loadings[:, row, None, None]
-        return variances / variances.sum(axis=0)
+        """Each source takes its share of each row's variance, and that is projected back."""
+        variances = self.bases.swapaxes(0, 1) @ self.activations + np.float32(VARIANCE_FLOOR)
+        rows = mixture.spectra(demixing).transpose(2, 0, 1)  # (bin, row, frame)
+        rows = np.divide(rows, self.loadings.T @ variances.swapaxes(0, 1), order="C")
+        images = []
+        for gain in gains:
+            weights = (gain.swapaxes(0, 1) * self.loadings).astype(np.complex64)
+            spectra = (weights @ rows).swapaxes(0, 1) * variances
+            images.append(mixture.stft.synthesise(spectra.swapaxes(1, 2), mixture.samples))
+        return np.stack(images, axis=1)
