@@ -16,7 +16,7 @@ def hour(mix, rate, scratch):
     """The recording, looped. Faint hiss fills the band that resampling leaves empty."""
     loop, rng = resample_poly(mix, 48000, rate), np.random.default_rng(0)
     print_header("Minutes", "Seconds", "Times real time", "Peak MB")
-    for minutes in (6, 60, 6):  # the short run twice, to show how much the machine itself drifts
+    for minutes in (3, 60):
         with sf.SoundFile(scratch / "long.wav", "w", 48000, mix.shape[1], "PCM_16") as file:
             while (missing := minutes * 60 * 48000 - file.frames) > 0:
                 file.write((loop + 1e-4 * rng.standard_normal(loop.shape))[:missing])

@@ -1,6 +1,13 @@
-"""Speed and memory beside other libraries, in the same run. Run nothing else meanwhile."""
+"""Speed and memory beside other libraries, in the same run. Run nothing else meanwhile.
+
+On a processor with AVX-512, ours is also timed with numba held to AVX2.
+    python benchmarks/speed.py MIX.wav... --meeting MEETING.wav
+"""
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,7 +18,10 @@ from common import per_iteration, print_header, print_row, seconds
 from peers import PEERS, analyse
 
 from srilrma_cli import separate
+from srilrma_cli.engine.kernels.lanes import WIDTH
 
+AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+sse4.2"}
+TARGETS = {"AVX-512": {}, "AVX2": AVX2} if WIDTH == 16 else {"This processor": {}}
 # Each peer's counterpart here. Ours log the cost, which pyroomacoustics does not compute.
 OURS = {
     "pyroomacoustics ILRMA": {"method": "ilrma", "bases": 10},
@@ -21,51 +31,60 @@ OURS = {
 }
 
 
-def iterations(path):
+def our_iterations(path):
+    """Prints milliseconds. numba's settings are read once, so this has a process of its own."""
     mix, rate = sf.read(path)
-    X = analyse(mix)
-    print_header(f"{path.parent.name}: an iteration", "Peer, ms", "srilrma, ms", "Ratio")
-    for name, options in OURS.items():
-        ours = per_iteration(lambda n, o=options: separate(mix, rate, iterations=n, **o), 200)
-        peer = per_iteration(partial(PEERS[name], X), 10 if name == "pyroomacoustics ILRMA" else 3)
-        print_row(name, peer, ours, peer / ours)
+    for options in OURS.values():
+        separate(mix, rate, iterations=1, **options)
+        print(per_iteration(lambda n, o=options: separate(mix, rate, iterations=n, **o), 200))
 
 
-def whole_commands(path):
+def iterations(path):
+    print_header(f"{path.parent.name}: an iteration, ms", "Peer", *TARGETS)
+    script = f"import speed; speed.our_iterations({str(path.resolve())!r})"
+    ours = [
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=Path(__file__).parent, env=os.environ | target
+        ).split()
+        for target in TARGETS.values()
+    ]
+    X = analyse(sf.read(path)[0])
+    for name, *times in zip(OURS, *ours, strict=True):
+        peer = per_iteration(partial(PEERS[name], X), 10 if name == "pyroomacoustics ILRMA" else 2)
+        print_row(name, peer, *(f"{float(t):.2f}: {peer / float(t):.1f}×" for t in times))
+
+
+def commands(path, rows):
     """The peer's time is its iterations alone; ours includes start-up and files."""
     X, script = analyse(sf.read(path)[0]), Path(__file__).with_name("peers.py")
-    titles = "Peer, s", "srilrma, s", "Ratio", "Peer, MB", "srilrma, MB"
-    print_header(f"{path.parent.name}: the command", *titles)
-    for method, name, count in (
-        ("ilrma", "pyroomacoustics ILRMA", 200),
-        ("auto", "pyroomacoustics FastMNMF2", 100),
-    ):
-        before = [measure_separate(path, "--method", method) for _ in range(2)]
-        peer = seconds(partial(PEERS[name], X, count), repeats=1)
-        ours, memory = sorted([*before, measure_separate(path, "--method", method)])[1]
-        peer_memory = measure(script, name, 3, path)[1]
-        print_row(
-            f"`{method}`; {name}, {count}",
-            peer,
-            ours,
-            peer / ours,
-            round(peer_memory),
-            round(memory),
-        )
+    print_header(f"{path.parent.name}: the command, s", "Peer", *TARGETS, "Peak MB: peer, ours")
+    for method, name, count in rows:
+
+        def ours(method=method):
+            return [measure_separate(path, "--method", method, **t) for t in TARGETS.values()]
+
+        ours()  # fills the compile cache
+        before, peer = ours(), seconds(partial(PEERS[name], X, count), repeats=1)
+        runs = [sorted(each)[1] for each in zip(before, ours(), ours(), strict=True)]
+        cells = (f"{time:.2f}: {peer / time:.1f}×" for time, _ in runs)
+        memory = f"{measure(script, name, 1, path)[1]:.0f}, {runs[0][1]:.0f}"
+        print_row(f"`{method}`; {name}, {count}", peer, *cells, memory)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mixes", nargs="+", type=Path)
-    paths = parser.parse_args().mixes
-    with tempfile.TemporaryDirectory() as cache:
-        print(
-            f"First run, compiling: {measure_separate(paths[0], NUMBA_CACHE_DIR=cache)[0]:.1f} s\n"
-        )
-    for path in paths:
-        for table in iterations, whole_commands:
-            table(path)
-            print()
+    parser.add_argument("mixes", nargs="*", type=Path)
+    parser.add_argument("--meeting", type=Path, help="timed with no flags, and as a first run")
+    arguments = parser.parse_args()
+    for path in arguments.mixes:
+        iterations(path)
+        rows = ("ilrma", "pyroomacoustics ILRMA", 200), ("auto", "pyroomacoustics FastMNMF2", 100)
+        commands(path, rows)
+    if arguments.meeting:
+        commands(arguments.meeting, [("auto", "pyroomacoustics ILRMA", 100)])
+        with tempfile.TemporaryDirectory() as cache:
+            first = measure_separate(arguments.meeting, NUMBA_CACHE_DIR=cache)[0]
+        print(f"First run, compiling: {first:.1f} s")
 
 
 if __name__ == "__main__":

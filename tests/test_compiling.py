@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -60,3 +61,18 @@ def test_ctrl_c_inside_a_callback_from_llvm_is_not_dropped(run, monkeypatch):
             run()
     finally:
         sys.setprofile(None)
+
+
+def test_the_kernels_match_the_equations_at_the_narrower_width(tmp_path):
+    plain = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    script = (
+        "import sys, pytest; from srilrma_cli.engine.kernels.lanes import WIDTH\n"
+        "assert WIDTH == 8\n"
+        "sys.exit(pytest.main(['-q', '-k', 'the_equations', *sys.argv[1:]]))"
+    )
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in ("engine", "demix")]
+    subprocess.run([sys.executable, "-c", script, *files], env=os.environ | plain, check=True)
