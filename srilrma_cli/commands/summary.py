@@ -65,9 +65,10 @@ class Summary:
             if residual := report["residual"]:
                 lines.append(f"  {folder / residual['file']}  {residual['level_db']:.1f} dB")
             if (blocks := report["blocks"]) and blocks["count"] > 1:
+                published = report["settings"]["method"] != "auto"
                 lines.append(
-                    f"  fitted in {blocks['count']} blocks of up to {blocks['longest_s']:.0f} s; "
-                    "--block-s 0 makes it one fit"
+                    f"  fitted in {blocks['count']} blocks of up to {blocks['longest_s']:.0f} s"
+                    + "; --block-s 0 makes it one fit, as published" * published
                 )
             if own:
                 lines += [f"  {line}" for line in _own_lines(report)]

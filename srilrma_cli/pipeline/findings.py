@@ -7,7 +7,7 @@ import numpy as np
 
 from ..dsp.filter_bank import FilterBank
 from ..dsp.turns import Turn
-from ..options import Settings
+from ..options import OWN, Settings
 from ..prepare.clocks.timing import Recorder
 from ..sources.directions import source_azimuths
 from ..sources.placing import Places
@@ -82,25 +82,11 @@ def summarise(
     def decibels(energy: np.ndarray) -> np.ndarray:
         return 10 * np.log10(energy / recording.frames + 1e-99)
 
-    warnings, shadows = analysis.warnings, {}
-    for number, source in enumerate(sources, start=1):
-        if source.echo_of is not None:
-            shadows[number] = order.index(source.echo_of) + 1
-            warnings.append(
-                f"source {number} is only a shadow of source {shadows[number]}; "
-                "there may be fewer sources, so try a smaller --sources"
-            )
-        elif source.faint:
-            warnings.append(f"source {number} is faint, and may be only echo and noise")
-
-    if not (analysis.conversation or plan.owners):
-        warnings += [
-            f"sources {first + 1} and {second + 1} are in one direction, so they may still be "
-            "mixed; place the microphones so that the sources lie to different sides"
-            for first, second in Places.of_sources(sources).inseparable()
-            if sources[first].solid and sources[second].solid
-        ]
-
+    shadows = {
+        number: order.index(source.echo_of) + 1
+        for number, source in enumerate(sources, start=1)
+        if source.echo_of is not None
+    }
     seconds = delays[:, order] / plan.working_rate - directions.skew[:, None]
     levels = np.stack([source.levels for source in sources]) / np.abs(plan.repairs.gains)
     levels = np.maximum(levels / levels[range(len(sources)), references][:, None], _UNHEARD)
@@ -113,7 +99,7 @@ def summarise(
     return Findings(
         rate=recording.rate,
         settings=dataclasses.replace(
-            analysis.settings, sources=len(sources), ref_channel="own" if plan.owners else reference
+            analysis.settings, sources=len(sources), ref_channel=OWN if plan.owners else reference
         ),
         channels=sorted(channel + 1 for channel in plan.channels),
         reference_channel=reference,
@@ -134,9 +120,29 @@ def summarise(
         blocks=renderer.blocks,
         block_s=max(last - first for first, last in analysis.edges) / recording.rate,
         filter_bank=bank,
-        warnings=warnings,
+        warnings=analysis.warnings + _doubts(analysis, sources, shadows),
         order=pieces,
     )
+
+
+def _doubts(analysis: Analysis, sources: list[Source], shadows: dict[int, int]) -> list[str]:
+    warnings = []
+    for number, source in enumerate(sources, start=1):
+        if number in shadows:
+            warnings.append(
+                f"source {number} is only a shadow of source {shadows[number]}; "
+                "there may be fewer sources, so try a smaller --sources"
+            )
+        elif source.faint:
+            warnings.append(f"source {number} is faint, and may be only echo and noise")
+    if analysis.conversation or analysis.plan.owners:
+        return warnings
+    return warnings + [
+        f"sources {first + 1} and {second + 1} are in one direction, so they may still be "
+        "mixed; place the microphones so that the sources lie to different sides"
+        for first, second in Places.of_sources(sources).inseparable()
+        if sources[first].solid and sources[second].solid
+    ]
 
 
 def _turns(analysis: Analysis, sources: list[Source]) -> list[Turn]:
