@@ -7,7 +7,7 @@ Its flag, config key, Python keyword, check, default and help all follow from it
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from .option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
 
@@ -24,7 +24,7 @@ _WITH_PRIORS = ("auto", "sr-ilrma", "fastmnmf")
 _WITH_PENALTY = ("tdoa-ilrma", "sr-ilrma")
 _WITH_NMF = tuple(method for method in METHODS if method != "auxiva")
 REGULARIZER_WEIGHTS = {"steering": 0.3, "filter": 0.6, "target": 0.03}  # each has its own scale
-OWN = "own"
+OWN: Final = "own"
 _CHANNEL = Number(int, 1, 1024)
 
 
