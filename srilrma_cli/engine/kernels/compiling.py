@@ -39,6 +39,11 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inline(function: Function) -> Function:
+    """A step that is too brief for a call, which would pass its vectors through memory."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point. It releases the GIL, so plain threads run it in parallel.
 

@@ -19,8 +19,8 @@ _MANTISSA_RUN = 64  # a product of this many mantissas, each below 2, cannot ove
 
 
 @step
-def variances(t: Any, v: Any, r: Any) -> None:
-    """r[j] = Σₖ t[k] v[k, j], floored."""
+def variances(t: Any, v: Any, r: Any, inverted: bool) -> None:
+    """r[j] = Σₖ t[k] v[k, j], floored, or its inverse, whose divisions the sums then hide."""
     lowest = zero_like(t[0]) + VARIANCE_FLOOR
     for j in range(0, len(r), FRAME_STEP):
         r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = lowest
@@ -30,6 +30,9 @@ def variances(t: Any, v: Any, r: Any) -> None:
             r2, r3 = r2 + basis * gain[j + 2], r3 + basis * gain[j + 3]
             r4, r5 = r4 + basis * gain[j + 4], r5 + basis * gain[j + 5]
             r6, r7 = r6 + basis * gain[j + 6], r7 + basis * gain[j + 7]
+        if inverted:
+            r0, r1, r2, r3 = 1.0 / r0, 1.0 / r1, 1.0 / r2, 1.0 / r3
+            r4, r5, r6, r7 = 1.0 / r4, 1.0 / r5, 1.0 / r6, 1.0 / r7
         r[j], r[j + 1], r[j + 2], r[j + 3] = r0, r1, r2, r3
         r[j + 4], r[j + 5], r[j + 6], r[j + 7] = r4, r5, r6, r7
 

@@ -76,6 +76,9 @@ def _define(function: Any, arity: int, emit: Callable[..., Planes], planes: int 
     if arity == 1:
         type_callable(function)(lambda _: lambda a: result_type(a))
         lower_builtin(function, LanesType)(lower)
+    elif arity == 3:
+        type_callable(function)(lambda _: lambda a, b, c: result_type(a, b, c))
+        lower_builtin(function, LanesType, LanesType, LanesType)(lower)
     else:
         type_callable(function)(lambda _: lambda a, b: result_type(a, b))
         for kinds in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
@@ -104,6 +107,12 @@ def _multiply(builder: Any, a: Planes, b: Planes) -> Planes:
     if len(terms) < 4:
         return terms
     return _add(builder, terms[:2], [builder.fneg(terms[3]), terms[2]])
+
+
+def _multiply_add(builder: Any, a: Planes, b: Planes, total: Planes) -> Planes:
+    """Of complex values, in the one order that makes four fused instructions."""
+    total = _add(builder, total, _multiply(builder, a[:1], b))
+    return _add(builder, total, _multiply(builder, a[1:], [builder.fneg(b[1]), b[0]]))
 
 
 def _divide(builder: Any, a: Planes, b: Planes) -> Planes:
@@ -155,6 +164,7 @@ for _operators, _emit in (
     for _operator in _operators:
         _define(_operator, 2, _emit)
 
+multiply_add = _function(3, _multiply_add)
 conj = _function(1, _conjugate)
 real = _function(1, lambda _, a: a[:1], planes=1)
 abs2 = _function(1, lambda b, a: _multiply(b, a, _conjugate(b, a))[:1], planes=1)

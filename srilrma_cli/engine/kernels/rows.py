@@ -7,12 +7,22 @@ to W, the problem for a row of S has the same form as for a row of W, with D →
 
 from typing import Any
 
-from .compiling import step
-from .lanes import Lanes, abs2, conj, log, maximum, real, sqrt, zero_like
+from .compiling import inline, step
+from .lanes import Lanes, abs2, conj, log, maximum, multiply_add, real, sqrt, zero_like
 
 CHUNK = 32  # frames whose separated signals stay in the first-level cache
 DIAGONAL_LIFT = 1e-6  # outweighs float32 rounding, so covariances stay positive definite
 _PHASE_NUDGE = 1e-100  # gives ∠0 = 0 without a branch; its square is still a normal float64
+
+
+@inline
+def four_outputs(x: Any, w: Any, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Σₘ w[m] x[m, j] for four frames."""
+    y0, y1, y2, y3 = w[0] * x[0, at], w[0] * x[0, at + 1], w[0] * x[0, at + 2], w[0] * x[0, at + 3]
+    for m in range(1, len(x)):
+        y0, y1 = multiply_add(w[m], x[m, at], y0), multiply_add(w[m], x[m, at + 1], y1)
+        y2, y3 = multiply_add(w[m], x[m, at + 2], y2), multiply_add(w[m], x[m, at + 3], y3)
+    return y0, y1, y2, y3
 
 
 @step
@@ -20,14 +30,7 @@ def demix(x: Any, W: Any, start: int, count: int, y: Any) -> None:
     """y[n, j] = Σₘ W[n, m] x[m, start + j], for `count` frames rounded up to four."""
     for n in range(len(W)):
         for j in range(0, count, 4):
-            y0 = y1 = y2 = y3 = zero_like(W[0, 0])
-            for m in range(len(x)):
-                w, at = W[n, m], start + j
-                y0 += w * x[m, at]
-                y1 += w * x[m, at + 1]
-                y2 += w * x[m, at + 2]
-                y3 += w * x[m, at + 3]
-            y[n, j], y[n, j + 1], y[n, j + 2], y[n, j + 3] = y0, y1, y2, y3
+            y[n, j], y[n, j + 1], y[n, j + 2], y[n, j + 3] = four_outputs(x, W[n], start + j)
 
 
 @step

@@ -16,7 +16,7 @@ from .factors import (
 )
 from .lanes import WIDTH, abs2, real, sqrt, zero_like
 from .packed import Packed, Plain, by_lane
-from .rows import CHUNK, demix, deviation, inner, update_rows, weighted_covariances
+from .rows import CHUNK, deviation, four_outputs, inner, update_rows, weighted_covariances
 
 # Sums over bins are kept apart for this many fixed groups of bins and added in order, so no
 # result depends on how many threads shared the groups.
@@ -80,6 +80,7 @@ class Workspace(NamedTuple):
 
     demixing: Any
     separated: Any
+    leaks: Any
     power: Any
     variance: Any
     precision: Any
@@ -99,6 +100,7 @@ class Workspace(NamedTuple):
         return cls(
             demixing=Packed((mics, mics), np.complex64),
             separated=Packed((mics, CHUNK), np.complex64),
+            leaks=Packed((mics,), np.float32),
             power=Packed((mics, padded_frames), np.float32),
             variance=Packed((sources, padded_frames), np.float32),
             precision=Packed((even, padded_frames), np.float32),
@@ -124,14 +126,15 @@ def _round_demixing(W: Any, rounded: Any) -> None:
 @step
 def _measure_power(x: Any, W: Any, noise: float, frames: int, work: Workspace) -> None:
     """|y|², plus what each row lets through of the model's microphone noise."""
-    for start in range(0, frames, CHUNK):
-        count = min(CHUNK, frames - start)
-        demix(x, work.demixing, start, count, work.separated)
+    leaks = work.leaks
+    for n in range(len(W)):
+        leaks[n] = noise * real(inner(W[n], W[n], len(W)))
+    for j in range(0, frames, 4):
         for n in range(len(W)):
-            work.power[n, start] = noise * real(inner(W[n], W[n], len(W)))
-            leak = work.power[n, start]
-            for j in range(count):
-                work.power[n, start + j] = abs2(work.separated[n, j]) + leak
+            y0, y1, y2, y3 = four_outputs(x, work.demixing[n], j)
+            power, leak = work.power[n], leaks[n]
+            power[j], power[j + 1] = abs2(y0) + leak, abs2(y1) + leak
+            power[j + 2], power[j + 3] = abs2(y2) + leak, abs2(y3) + leak
 
 
 @step
@@ -142,7 +145,7 @@ def _model_precision(spectral: Spectral, block: int, frames: int, work: Workspac
     variance, precision = work.variance, work.precision
     if kind == FULL_RANK:
         for n in range(sources):
-            variances(t[n], v[n], variance[n])
+            variances(t[n], v[n], variance[n], kind != FULL_RANK)
     for m in range(len(work.power)):
         if kind == FULL_RANK:
             for j in range(frames):
@@ -157,9 +160,7 @@ def _model_precision(spectral: Spectral, block: int, frames: int, work: Workspac
             for j in range(frames):
                 precision[m, j] = 1.0 / given[m, j]
         elif kind == LOW_RANK:
-            variances(t[m], v[m], precision[m])  # in place, to stay in the first-level cache
-            for j in range(frames):
-                precision[m, j] = 1.0 / precision[m, j]
+            variances(t[m], v[m], precision[m], kind != FULL_RANK)
         elif kind == PER_BIN:
             for j in range(frames):
                 precision[m, j] = 0.5 / sqrt(work.power[m, j])
