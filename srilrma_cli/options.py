@@ -63,7 +63,7 @@ class Settings:
     ref_channel: int | Literal["own"] | None = option(
         NumberOr(_CHANNEL, OWN),
         "Whose sound the outputs have.  "
-        "[default: each source's own if clearly close-miked, or else the first live one]",
+        "[default: the first live one; auto: each source's own if clearly close-miked]",
     )
     images: bool = option(Switch(), "Write each source at every microphone.", False)
     linear: bool | None = option(

@@ -46,7 +46,8 @@ def _learn(
     )
     recording.prepare()
     rate = recording.rate
-    facts |= {"format": recording.files[0].kind, "rate": rate, "seconds": recording.frames / rate}
+    kinds = " + ".join(dict.fromkeys(file.kind for file in recording.files))
+    facts |= {"format": kinds, "rate": rate, "seconds": recording.frames / rate}
 
     def note(checks: Checks) -> None:
         facts["seconds"] = checks.timing.frames / rate

@@ -27,7 +27,7 @@ class Task:
     def brief_name(self) -> str:
         """For lines that repeat."""
         first, *others = self.paths
-        return f"{first} and {len(others)} more" if others else str(first)
+        return f"{first} and {len(others)} more" if len(others) > 1 else self.name
 
     def explain(self, error: SrilrmaError) -> str:
         """The error's message, starting with the file at fault."""
