@@ -12,7 +12,6 @@ from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
 from ..engine.stages import StageLog
 from ..sources.low_sources import has_twins, parted
-from ..sources.noise import is_noisy
 from ..sources.placing import Places
 from .by_owners import by_owners
 from .by_turns import by_turns
@@ -43,7 +42,7 @@ def auto(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
         return by_turns(segment, segment.turns, log)
     recipe = fastmnmf_blend if segment.sources > segment.mics else blended_windows
     estimate = recipe(segment, rng, log)
-    if is_noisy(segment.signal, segment.rate):
+    if segment.noisy:
         return Estimate.logged(denoised(segment, estimate.images, rng, log), estimate.delays, log)
     return estimate
 

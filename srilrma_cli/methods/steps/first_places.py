@@ -4,11 +4,9 @@ from numpy.random import Generator
 
 from ...dsp.steering import relative_delays
 from ...engine.stages import StageLog
-from ...sources.coincident import coincident_gains, is_coincident
-from ...sources.direct_paths import direct_paths
+from ...sources.coincident import coincident_gains
 from ...sources.low_sources import parted
 from ...sources.matching import output_order, with_earlier, with_paths, with_priors
-from ...sources.noise import is_noisy
 from ...sources.placing import Places
 from ...sources.ranking import rank_rows
 from ..segment import Segment
@@ -19,19 +17,17 @@ _WARMUP = 0.1  # share of --iterations
 
 def places_in_noise(segment: Segment) -> Places | None:
     """Noise draws a fit's delays towards zero, so direct paths are better, if all have one."""
-    signal, rate = segment.signal, segment.rate
     if segment.directions.steering is not None or segment.settings.azimuths:
         return None
-    if not is_noisy(signal, rate) or is_coincident(signal, rate):
+    if not segment.noisy or segment.coincident:
         return None
-    paths = direct_paths(signal, rate).delays[:, : segment.sources]
+    paths = segment.direct_delays[:, : segment.sources]
     return Places.of_delays(paths) if paths.shape[1] == segment.sources else None
 
 
 def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     """From the priors, and from plain ILRMA and the onsets for the sources that have none."""
-    steering, signal, rate = prior_steering(segment), segment.signal, segment.rate
-    coincident = is_coincident(signal, rate)
+    steering, coincident = prior_steering(segment), segment.coincident
     if steering is not None and steering.shape[2] == segment.sources and not coincident:
         return Places.of_delays(relative_delays(steering))
     rows = rank_rows(segment.mixture, rng, log, segment.settings.share(_WARMUP))
@@ -41,7 +37,7 @@ def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
             gains = gains[:, order]
         return Places(0 * gains, gains)
     delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    paths = direct_paths(signal, rate).delays
+    paths = segment.direct_delays
     delays = with_paths(delays, paths)
     if paths.shape[1] < segment.sources:
         delays = parted(rows.fit, delays)
