@@ -90,14 +90,13 @@ def check_priors(settings: Settings, plan: Plan) -> None:
 def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
     """Whether a trial fit finds a second source in what was taken for one talker alone."""
     first, *others = _distinct(rows)
-    power = np.mean(rows.signals**2, axis=1)
     # A fit splits a swaying talker in two, but puts both halves in one place.
     apart = delay_distances(rows.delays[:, [first]], rows.delays, scales)[0] > SAME_SEAT
     if scales.max() < _COINCIDENT:
         apart |= ~rows.same_levels[first]
     return any(
         apart[row]
-        and power[row] > 10 ** (decibels / 10) * power[first]
+        and rows.power[row] > 10 ** (decibels / 10) * rows.power[first]
         and rows.directness[row] > direct
         for row in others
         for decibels, direct in (_BESIDE_ONE if lone else _BESIDE_TWO)
@@ -106,12 +105,12 @@ def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
 
 def _evident(rows: RankedRows, noisy: bool) -> list[int]:
     """Rows that are sources even if they have no onsets of their own, as a bass has not."""
-    first, *others = _distinct(rows)
-    decibels = 10 * np.log10(np.mean(rows.signals**2, axis=1) + 1e-20)
+    (first, _), *others = _distinct(rows).items()
+    decibels = 10 * np.log10(rows.power + 1e-20)
     decibels -= decibels.max()
-    likeness, evident = envelope_likeness(rows.signals[: rows.sources], _STFT), [first]
-    for row in others:
-        direct, follows = rows.directness[row], likeness[row, :row].max()
+    evident = [first]
+    for row, follows in others:
+        direct = rows.directness[row]
         loud = decibels[row] > _LOUD_DB and direct > _SOMEWHAT_DIRECT
         if noisy:  # then noise fills loud rows too
             loud = decibels[row] > _LOUD_IN_NOISE_DB and direct > _DIRECT_IN_NOISE
@@ -122,7 +121,7 @@ def _evident(rows: RankedRows, noisy: bool) -> list[int]:
 
 def _evident_by_level(rows: RankedRows) -> int:
     """The count at coincident microphones, where a source on a negative lobe is no plane wave."""
-    power, likeness = np.mean(rows.signals**2, axis=1), envelope_likeness(rows.signals, _STFT)
+    power, likeness = rows.power, envelope_likeness(rows.signals, _STFT)
     loud = power > 10 ** (_LOUD_IF_COINCIDENT_DB / 10) * power.max()
     independent = np.tril(likeness, -1).max(axis=1) < _INDEPENDENT
     direct = (rows.directness > _AS_DIRECT) & (np.arange(len(power)) < rows.sources)
@@ -131,17 +130,16 @@ def _evident_by_level(rows: RankedRows) -> int:
 
 def _even_pair(rows: RankedRows, placed: bool) -> bool:
     """Whether a pair's rows share the sound as two sources do, whatever their delays say."""
-    power = np.mean(rows.signals**2, axis=1)
-    if len(power) > 2 or power.min() < _EVEN * power.max():
+    if len(rows.power) > 2 or rows.power.min() < _EVEN * rows.power.max():
         return False
     return not placed or envelope_likeness(rows.signals, _STFT)[0, 1] < _INDEPENDENT
 
 
-def _distinct(rows: RankedRows) -> list[int]:
-    """The rows that look like sources, less those that only echo a better one."""
+def _distinct(rows: RankedRows) -> dict[int, float]:
+    """The rows that look like sources and are no echo, with how far each follows a better one."""
     likeness = envelope_likeness(rows.signals[: rows.sources], _STFT)
-    return [
-        row
-        for row in range(rows.sources)
-        if rows.directness[row] > _BLURRED or likeness[row, :row].max(initial=0) < FOLLOWS
-    ]
+    return {
+        row: follows
+        for row, follows in enumerate(np.tril(likeness, -1).max(axis=1))
+        if rows.directness[row] > _BLURRED or follows < FOLLOWS
+    }

@@ -26,6 +26,7 @@ class RankedRows(NamedTuple):
     delays: np.ndarray  # (mic, row)
     sources: int  # how many of them do
     signals: np.ndarray  # (row, sample), at the first microphone
+    power: np.ndarray  # of those signals
     directness: np.ndarray  # beside the most direct row's
     same_levels: np.ndarray  # (row, row)
     fit: Fit  # whose rows are not in this order
@@ -55,6 +56,7 @@ def rank_rows(
         delays[:, order],
         count,
         signals[order],
+        np.mean(signals[order] ** 2, axis=1),
         direct[order],
         even[np.ix_(order, order)],
         fit,
