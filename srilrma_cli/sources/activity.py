@@ -78,9 +78,8 @@ def find_activity(
             shares[[*near, -1], first:last] = class_weights(directions(white @ heard), classes)
             power = np.sum(np.abs(heard[:, 0]) ** 2, axis=0)
             loud[first:last] = power > _LOUD * floor.sum()
-            shares[:-1, first:last] *= (
-                power > 1e-3 * floor.sum()
-            )  # digital silence has no direction
+            # Digital silence has no direction.
+            shares[:-1, first:last] *= power > 1e-3 * floor.sum()
 
         return run
 

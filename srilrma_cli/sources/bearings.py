@@ -36,6 +36,11 @@ class Bearings:
     power_db: np.ndarray  # in which a dull voice stands out better
     apertures: np.ndarray  # (pair,): the longest delay that each can have
 
+    @property
+    def times(self) -> np.ndarray:
+        """The centre of each moment, in active time."""
+        return (np.arange(len(self.clarity)) + 0.5) * self.step
+
 
 def take_bearings(recording: RepairedRecording) -> Bearings:
     plan, mics = recording.plan, len(recording.plan.rows)

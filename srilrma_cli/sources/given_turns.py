@@ -37,9 +37,9 @@ def given_talkers(
         spoken = joined((start, stop) for start, stop in active if start < stop)
         seats.append(Source(np.zeros(recording.mics), np.ones(recording.mics), spoken, label=name))
 
-    times, warnings = (np.arange(len(bearings.clarity)) + 0.5) * bearings.step, []
+    warnings = []
     for n, alone in enumerate(times_alone(seats)):
-        if moments := runs(flags_at(alone or seats[n].active, times, 0, 0)):
+        if moments := runs(flags_at(alone or seats[n].active, bearings.times, 0, 0)):
             seats[n] = replace(place_at(bearings, moments), active=seats[n].active, label=names[n])
         if total(alone) < _ALONE_SECONDS * rate:
             warnings.append(

@@ -65,8 +65,8 @@ def without_blurs(
 
 def quiet_spans(bearings: Bearings, sources: list[Source]) -> tuple[Span, ...]:
     loudness, step = bearings.loudness, bearings.step
-    spans, times = [s for each in sources for s in each.active], np.arange(len(loudness)) + 0.5
-    flags = ~flags_at(spans, times * step, 0, round(step))
+    spans = [s for each in sources for s in each.active]
+    flags = ~flags_at(spans, bearings.times, 0, round(step))
     flags &= loudness <= np.percentile(loudness, _QUIET)
     flags |= loudness <= np.percentile(loudness, QUIETEST)
     return tuple((round(a * step), round(b * step)) for a, b in runs(flags))

@@ -10,9 +10,8 @@ from ..dsp.steering import distances, plane_waves
 from ..engine.fit import Fit
 
 _TWINS = 0.2  # samples of `distances`
-_STEPS = np.linspace(
-    -8, 8, 161
-)  # samples; at a wider array, low notes tell the places apart anyway
+# In samples. At a wider array, low notes tell the places apart anyway.
+_STEPS = np.linspace(-8, 8, 161)
 
 
 def has_twins(delays: np.ndarray) -> bool:

@@ -48,8 +48,7 @@ def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
 
 def _without_babble(bearings: Bearings, places: list[Source]) -> list[Source]:
     """Noise comes from somewhere too, but faintly and vaguely, in everyone's pauses."""
-    times = (np.arange(len(bearings.clarity)) + 0.5) * bearings.step
-    moments = [flags_at(place.active, times, 0, 0) for place in places]
+    moments = [flags_at(place.active, bearings.times, 0, 0) for place in places]
     floor = np.percentile(bearings.power_db, 5)
     rise = np.array([np.percentile(bearings.power_db[own], 75) - floor for own in moments])
     clarity = np.array([np.median(bearings.clarity[own]) for own in moments])

@@ -55,7 +55,7 @@ def assign_outputs(
         kept = [kept[n] for n in Places.of_sources([seats[group[0]] for group in kept]).order()]
     outputs = known + kept + [[] for _ in range(room - len(kept))]
 
-    sources, warnings = [], []
+    sources, warnings, pause = [], [], round(PAUSE_SECONDS * rate)
     for n, group in enumerate(outputs):
         if not group:
             delays = (
@@ -70,7 +70,7 @@ def assign_outputs(
                 + "; if two talkers are in one direction, they share a file"
             )
             continue
-        turns = bridged((s for seat in group for s in seats[seat].active), _samples(rate))
+        turns = bridged((s for seat in group for s in seats[seat].active), pause)
         sources.append(replace(seats[group[0]], active=turns))
         if len(group) > 1:
             warnings.append(
@@ -100,10 +100,6 @@ def unplaced_warning(recording: RepairedRecording, spans: tuple[Span, ...]) -> l
         f"speech or other sound could be given to no talker {_when(recording, notable)}; "
         "listen for it in the residual"
     ]
-
-
-def _samples(rate: int) -> int:
-    return round(PAUSE_SECONDS * rate)
 
 
 def _when(recording: RepairedRecording, spans: tuple[Span, ...]) -> str:
