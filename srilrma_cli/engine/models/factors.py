@@ -8,6 +8,7 @@ from ..kernels.factors import FACTOR_FLOOR
 from ..kernels.packed import Packed, Plain
 from ..kernels.sweep import Spectral
 from ..mixture import Mixture
+from .protocol import SourceModel
 
 _LAWS = {"gauss": GAUSS, "t": STUDENT, "ggd": GENERALISED}
 
@@ -44,6 +45,20 @@ class Factors:
         v = self.activations
         v *= (sums[0] / sums[1]) ** pace
         np.maximum(v, FACTOR_FLOOR, out=v)
+
+
+class Factorised(SourceModel):
+    """A model in which each source has factors of its own."""
+
+    _factors: Factors
+
+    @property
+    def bases(self) -> np.ndarray:
+        return self._factors.bases
+
+    @property
+    def activations(self) -> np.ndarray:
+        return self._factors.activations
 
 
 def random_factors(

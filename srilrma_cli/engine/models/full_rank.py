@@ -6,13 +6,13 @@ from ..kernels.factors import VARIANCE_FLOOR
 from ..kernels.packed import Plain
 from ..kernels.sweep import ACTIVATIONS, BASES, FULL_RANK, LOADINGS
 from ..mixture import Mixture
-from .factors import Factors
-from .protocol import Again, SourceModel
+from .factors import Factorised, Factors
+from .protocol import Again
 
 _LOADING_FLOOR = 1e-6  # a multiplicative step could never bring a loading back from zero
 
 
-class FullRank(SourceModel):
+class FullRank(Factorised):
     """FastMNMF2's model: each row's variance is Σₙ g[n, row] · (source n's low-rank variance)."""
 
     steps = BASES | ACTIVATIONS
@@ -22,14 +22,6 @@ class FullRank(SourceModel):
     ) -> None:
         self._factors = Factors(mixture, bases, activations)
         self.spectral = self._factors.spectral(FULL_RANK)._replace(loadings=Plain(loadings.copy()))
-
-    @property
-    def bases(self) -> np.ndarray:
-        return self._factors.bases
-
-    @property
-    def activations(self) -> np.ndarray:
-        return self._factors.activations
 
     @property
     def loadings(self) -> np.ndarray:

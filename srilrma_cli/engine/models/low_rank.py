@@ -5,11 +5,11 @@ import numpy as np
 from ...distributions import GAUSSIAN, Distribution
 from ..kernels.sweep import ACTIVATIONS, BASES, LOW_RANK
 from ..mixture import Mixture
-from .factors import Factors
+from .factors import Factorised, Factors
 from .protocol import Again, SourceModel
 
 
-class LowRank(SourceModel):
+class LowRank(Factorised):
     """ILRMA's r = Σₖ t v, with t (bin, source, basis) and v (source, basis, frame)."""
 
     steps = BASES | ACTIVATIONS
@@ -23,14 +23,6 @@ class LowRank(SourceModel):
     ) -> None:
         self._factors = Factors(mixture, bases, activations)
         self.spectral = self._factors.spectral(LOW_RANK, distribution)
-
-    @property
-    def bases(self) -> np.ndarray:
-        return self._factors.bases
-
-    @property
-    def activations(self) -> np.ndarray:
-        return self._factors.activations
 
     def update(self, sums: np.ndarray, again: Again) -> None:
         self._factors.update_activations(sums, self.spectral.pace)
