@@ -25,7 +25,6 @@ _GOES_ON, _SOMEONE = 0.03, 0.12  # shares of the bins; a remark under a loud tal
 # Shares summed over a sound's frames. A pair of microphones mistakes more echo for a talker.
 _BEGINS, _BEGINS_AT_A_PAIR = 0.15, 0.5
 _MASKED, _MASKED_PAUSE_SECONDS = 0.5, 1.5  # under so much of others' speech, soft words are missed
-_SHORTEST_FRAMES = 2
 _LOUD = 30  # times the noise's power: 15 dB
 
 
@@ -111,5 +110,4 @@ def _turns(share: np.ndarray, others: np.ndarray, begins: float, frame_rate: flo
         for (_, start), (stop, _) in pairwise(heard)
         if stop - start < _MASKED_PAUSE_SECONDS * frame_rate and others[start:stop].mean() > _MASKED
     ]
-    turns = bridged(heard + masked, round(PAUSE_SECONDS * frame_rate))
-    return [(a, b) for a, b in turns if b - a >= _SHORTEST_FRAMES]
+    return list(bridged(heard + masked, round(PAUSE_SECONDS * frame_rate)))

@@ -22,13 +22,11 @@ _BLURRED = 0.63  # directness of a row that follows another: a source's is highe
 _EVEN = 10 ** (-4 / 10)  # of two rows: the room's echo alone leaves less in the lesser
 _COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
 # Noise and echo fill rows that are quieter than this, or vaguer, or that follow another.
-_LOUD_DB, _SOMEWHAT_DIRECT = -5.7, 0.36
+_LOUD_DB, _DIRECT_IN_NOISE = -5.7, 0.68
 _LOUD_IF_COINCIDENT_DB = -8  # the first microphone may face away from it
-_LOUD_IN_NOISE_DB, _DIRECT_IN_NOISE = -6.0, 0.68
 _AUDIBLE_DB, _AS_DIRECT, _INDEPENDENT = -14, 0.8, 0.3
-# The least level in dB and directness of a further source. Beside a lone talker, one may be loud or
-# direct. Two who take turns are strong evidence already, which takes both to overturn.
-_BESIDE_ONE, _BESIDE_TWO = ((-3, 0.25), (-5, 0.33), (-8, 0.45), (-20, 0.75)), ((-6, 0.7),)
+# The least level in dB and directness of a source beside a lone talker: it may be loud or direct.
+_BESIDE_ONE = (-5, 0), (-8, 0.45), (-20, 0.75)
 
 
 class Count(NamedTuple):
@@ -48,11 +46,11 @@ def count_sources(
     def heard() -> int:
         rows, signal, rate = trial_fit(), excerpt(), plan.working_rate
         if is_coincident(signal, rate):
-            return max(_evident_by_level(rows), 1 + _even_pair(rows, placed=False))
+            return max(_evident_by_level(rows), 1 + _even_pair(rows))
         paths = len(direct_paths(signal, rate).weights)
         paths = paths if settings.masks else min(paths, mics)
         evident = len(_evident(rows, is_noisy(signal, rate)))
-        return max(paths, evident, 1 + _even_pair(rows, placed=paths > 0))
+        return max(paths, evident, 1 + _even_pair(rows))
 
     wanted = settings.sources
     if owners := len(plan.owners):
@@ -87,7 +85,7 @@ def check_priors(settings: Settings, plan: Plan) -> None:
         )
 
 
-def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
+def hides_a_source(rows: RankedRows, scales: np.ndarray) -> bool:
     """Whether a trial fit finds a second source in what was taken for one talker alone."""
     first, *others = _distinct(rows)
     # A fit splits a swaying talker in two, but puts both halves in one place.
@@ -99,7 +97,7 @@ def hides_a_source(rows: RankedRows, scales: np.ndarray, lone: bool) -> bool:
         and rows.power[row] > 10 ** (decibels / 10) * rows.power[first]
         and rows.directness[row] > direct
         for row in others
-        for decibels, direct in (_BESIDE_ONE if lone else _BESIDE_TWO)
+        for decibels, direct in _BESIDE_ONE
     )
 
 
@@ -111,9 +109,8 @@ def _evident(rows: RankedRows, noisy: bool) -> list[int]:
     evident = [first]
     for row, follows in others:
         direct = rows.directness[row]
-        loud = decibels[row] > _LOUD_DB and direct > _SOMEWHAT_DIRECT
-        if noisy:  # then noise fills loud rows too
-            loud = decibels[row] > _LOUD_IN_NOISE_DB and direct > _DIRECT_IN_NOISE
+        # Noise fills loud rows too.
+        loud = decibels[row] > _LOUD_DB and (not noisy or direct > _DIRECT_IN_NOISE)
         if loud or (decibels[row] > _AUDIBLE_DB and direct > _AS_DIRECT and follows < _INDEPENDENT):
             evident.append(row)
     return evident
@@ -128,11 +125,9 @@ def _evident_by_level(rows: RankedRows) -> int:
     return int(np.sum(loud & (independent | direct)))
 
 
-def _even_pair(rows: RankedRows, placed: bool) -> bool:
+def _even_pair(rows: RankedRows) -> bool:
     """Whether a pair's rows share the sound as two sources do, whatever their delays say."""
-    if len(rows.power) > 2 or rows.power.min() < _EVEN * rows.power.max():
-        return False
-    return not placed or envelope_likeness(rows.signals, _STFT)[0, 1] < _INDEPENDENT
+    return len(rows.power) == 2 and bool(rows.power.min() >= _EVEN * rows.power.max())
 
 
 def _distinct(rows: RankedRows) -> dict[int, float]:

@@ -40,9 +40,8 @@ def take_turns(
     overlap = 1 - sum(map(total, heard.alone)) / anyone
     solid = sum(total(spans) > SOLID_SECONDS * rate for spans in heard.alone[:regular]) > 1
     if solid:
-        if short and overlap > (_SOME_OVERLAP if wanted > regular else _MOSTLY_OVERLAP):
-            return False
-    elif overlap > _SOME_OVERLAP or wanted > sum(heard.talking) or _drowned(recording, heard):
+        return not (short and overlap > _MOSTLY_OVERLAP)
+    if overlap > _SOME_OVERLAP or wanted > sum(heard.talking) or _drowned(recording, heard):
         return False
 
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
@@ -51,7 +50,7 @@ def take_turns(
     mics = spread_mics(recording.mics, _TRIAL_MICS)
     sample = recording.working(sampled(heard.alone[0], _TRIAL_SECONDS * rate))[mics]
     scales = np.r_[1, delay_scales(bearings)][mics[1:]]
-    return not hides_a_source(fit(sample), scales, lone=not solid)
+    return not hides_a_source(fit(sample), scales)
 
 
 def _ceaseless(bearings: Bearings, clearly_heard: int) -> bool:
