@@ -127,7 +127,7 @@ def test_a_warning_about_merged_files_is_given_once_and_briefly(cli, pair):
         Path(f"Tr{mic + 1}.ogg").write_bytes(saved(pair[0][:, mic], "OGG", None))
     messages = cli("separate", "Tr1.ogg", "Tr2.ogg", "--merge", *QUICK).stderr
     (warning,) = (line for line in messages.splitlines() if "lossy" in line)
-    assert warning.startswith("warning: Tr1.ogg and 1 more: lossy")
+    assert warning.startswith("warning: Tr1.ogg + Tr2.ogg: lossy")
 
 
 @pytest.mark.parametrize("level", [1, 1e-5, 1000])

@@ -26,7 +26,7 @@ Examples:
     "first, for several]",
 )
 def plot(result_folders: tuple[Path, ...], output: Path | None) -> None:
-    """Draw a result's costs, delays, turns and spectrograms. Further results overlay their costs."""
+    """Draw a result's costs, delays, turns and spectrograms. Others overlay their costs."""
     require("plot")
     from ..files.pictures import COMPARISON, PLOT, is_as_drawn
     from ..jobs.plotting import draw_result

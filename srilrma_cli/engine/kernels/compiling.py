@@ -98,7 +98,7 @@ class _Announcer(event.Listener):
         ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
         if ours and not self.announced:
             self.announced = True
-            logging.getLogger(__name__).info("compiling the engine for this machine (first run)")
+            logging.getLogger(__name__).info("compiling the engine for this machine (first use)")
 
     def on_end(self, ended: Any) -> None:
         pass
