@@ -31,27 +31,28 @@ OURS = {
 }
 
 
-def our_iterations(path):
+def our_iteration(path, name):
     """Prints milliseconds. numba's settings are read once, so this has a process of its own."""
     mix, rate = sf.read(path)
-    for options in OURS.values():
-        separate(mix, rate, iterations=1, **options)
-        print(per_iteration(lambda n, o=options: separate(mix, rate, iterations=n, **o), 200))
+    separate(mix, rate, iterations=1, **OURS[name])
+    print(per_iteration(lambda n: separate(mix, rate, iterations=n, **OURS[name]), 200))
 
 
 def iterations(path):
+    """A shared machine's speed wanders, so the sides take turns, and each keeps its best."""
     print_header(f"{path.parent.name}: an iteration, ms", "Peer", *TARGETS)
-    script = f"import speed; speed.our_iterations({str(path.resolve())!r})"
-    ours = [
-        subprocess.check_output(
-            [sys.executable, "-c", script], cwd=Path(__file__).parent, env=os.environ | target
-        ).split()
-        for target in TARGETS.values()
-    ]
-    X = analyse(sf.read(path)[0])
-    for name, *times in zip(OURS, *ours, strict=True):
-        peer = per_iteration(partial(PEERS[name], X), 10 if name == "pyroomacoustics ILRMA" else 2)
-        print_row(name, peer, *(f"{float(t):.2f}: {peer / float(t):.1f}×" for t in times))
+    X, folder = analyse(sf.read(path)[0]), Path(__file__).parent
+    for name in OURS:
+        script = f"import speed; speed.our_iteration({str(path.resolve())!r}, {name!r})"
+        run = partial(subprocess.check_output, [sys.executable, "-c", script], cwd=folder)
+        count, turns = (6, 4) if name == "pyroomacoustics ILRMA" else (2, 1)
+        rounds = [
+            [per_iteration(partial(PEERS[name], X), count)]
+            + [float(run(env=os.environ | target)) for target in TARGETS.values()]
+            for _ in range(turns)
+        ]
+        peer, *ours = map(min, zip(*rounds, strict=True))
+        print_row(name, peer, *(f"{time:.2f}: {peer / time:.1f}×" for time in ours))
 
 
 def commands(path, rows):
