@@ -12,7 +12,8 @@ SWEEPS = {"seconds": [5, 10, 20, 30], "microphones": [2, 4, 8, 16], "bases": [2,
 def milliseconds(seconds, microphones, bases, fading=False):
     rng = np.random.default_rng(0)
     bursts = np.repeat(rng.random((seconds * 5, microphones)) ** 2, RATE // 5, axis=0)
-    mix = bursts * rng.standard_normal(bursts.shape)
+    # Mixed, since channels that share no sound would not be fitted at all.
+    mix = bursts * rng.standard_normal(bursts.shape) @ (np.eye(microphones) + 0.3)
     if fading:  # every second dies away through float32's denormal range
         mix *= np.tile(10.0 ** np.minimum(0, np.linspace(45, -45, RATE)), seconds)[:, None]
     options = {"method": "ilrma", "bases": bases}
