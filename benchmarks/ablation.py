@@ -7,13 +7,14 @@ import numpy as np
 from common import CORE, find_scenes, over_scenes, print_header, print_row, scene_parser
 from quality import trial
 
-from srilrma_cli.engine.stages import StageLog
+from srilrma_cli.dsp.steering import relative_delays
 from srilrma_cli.methods import auto
-from srilrma_cli.sources.ranking import rank_rows
+from srilrma_cli.sources.source import transfers
 
 
 def unlengthened(segment, mixture, rng, sources):
-    delays = rank_rows(mixture, rng, StageLog()).delays[:, : segment.sources]
+    """A fresh start from the short fit's delays alone, which keep its sources in order."""
+    delays = relative_delays(transfers(segment.signal, sources, mixture.stft))
     return auto.steered(segment, mixture, rng, auto.Places.of_delays(delays))[0]
 
 
