@@ -9,7 +9,6 @@ import click
 
 from .console import LOG
 from .flags import PATH
-from .signals import stop_if_signalled
 from .summary import Summary
 
 _EXAMPLE = """\b
@@ -56,11 +55,7 @@ def apply(
             raise SettingsError(f"{task.name} would replace {result_folder}; choose another -o")
 
     with closing(Summary(len(tasks), as_json, quiet, traceback)) as summary, using_threads(None):
-
-        def advance(share: float) -> None:
-            stop_if_signalled()
-            summary.advance(share)
-
+        advance = summary.advance_or_stop
         for task in tasks:
             summary.add(guarded(task, partial(apply_filters, task, saved, overwrite, advance)))
     summary.conclude()

@@ -114,10 +114,6 @@ def _run(
     from ..files.inputs import is_pipe
     from ..jobs.batch import run_on_pool, run_one
 
-    def advance(share: float) -> None:
-        stop_if_signalled()
-        summary.advance(share)
-
     # No other process can read this one's pipes.
     here = {task for task in tasks if not (scheduler or jobs > 1) or any(map(is_pipe, task.paths))}
     elsewhere = [task for task in tasks if task not in here]
@@ -130,4 +126,4 @@ def _run(
         )
     elif elsewhere:
         yield from run_on_pool(elsewhere, batch, jobs)
-    yield from (run_one(task, batch, advance) for task in tasks if task in here)
+    yield from (run_one(task, batch, summary.advance_or_stop) for task in tasks if task in here)

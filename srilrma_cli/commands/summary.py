@@ -10,6 +10,7 @@ from ..jobs.task import Outcome
 from ..options import OWN
 from .clocks import clock_lines
 from .console import LOG, complain, progress_bar, say
+from .signals import stop_if_signalled
 
 _SILENT_DB = -900  # what the report gives for a file of zeros
 
@@ -24,6 +25,11 @@ class Summary:
     def advance(self, share: float) -> None:
         """Progress within the current input."""
         self._bar.update(min(share, self.counts.total() + 1 - self._bar.n))
+
+    def advance_or_stop(self, share: float) -> None:
+        """For work in this process, which is where a dropped signal is noticed."""
+        stop_if_signalled()
+        self.advance(share)
 
     def add(self, outcome: Outcome) -> None:
         self.advance(1)

@@ -94,14 +94,12 @@ class Fit(Generic[Model]):
         A listener is a row of weights on the microphones, the same in every bin or not.
         """
         demixing = self.demixing
-        gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)
-        return self.model.images(self.mixture, demixing, gains[:, None])
+        return self.model.images(self.mixture, demixing, _gains(listeners, demixing)[:, None])
 
     def own_images(self, listeners: np.ndarray) -> np.ndarray:
         """Each source as only its own of the `listeners` heard it (source, sample)."""
         demixing = self.demixing
-        gains = (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)
-        return self.model.images(self.mixture, demixing, gains[None])[:, 0]
+        return self.model.images(self.mixture, demixing, _gains(listeners, demixing)[None])[:, 0]
 
     def _again(self, steps: int) -> np.ndarray:
         self._totals.loadings.floats[:] = 0
@@ -127,3 +125,8 @@ class Fit(Generic[Model]):
 
         totals.costs.floats[:] = 0
         share(task, GROUPS)
+
+
+def _gains(listeners: np.ndarray, demixing: np.ndarray) -> np.ndarray:
+    """(listener, bin, row): what projects each row back."""
+    return (listeners @ np.linalg.inv(demixing)).swapaxes(0, 1)

@@ -55,13 +55,14 @@ def read_result(folder: Path, seconds: float | None = None) -> StoredResult:
     """The result in `folder`, or only its first `seconds`."""
     report = read_report(folder / REPORT)
     entries = report["sources"] + ([report["residual"]] if report["residual"] else [])
-    files = [read_audio(folder / entry["file"], seconds)[0].T for entry in entries]
+    gain = report["output"]["gain"]
+    files = [read_audio(folder / entry["file"], seconds)[0].T / gain for entry in entries]
     channels, references = report["output"]["channels"], _references(report)
     if len({file.shape[1] for file in files}) > 1 or {*map(len, files)} - {1, len(channels)}:
         raise FileError(f"{folder}: its files differ in length or channels; separate it again")
 
     def at(number: int, channel: int) -> np.ndarray:
-        file = files[number] / report["output"]["gain"]
+        file = files[number]
         if len(file) > 1:
             return file[channels.index(channel)]
         return file[0] * (number >= len(references) or references[number] == channel)

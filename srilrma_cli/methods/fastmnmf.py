@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..dsp.steering import completed, distances, null_beamformers, plane_waves
+from ..dsp.steering import distances, plane_waves, steered_demixing
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.models import FullRank
@@ -56,7 +56,7 @@ def _start(segment: Segment, window: float, rng: Generator, delays: np.ndarray) 
     spread = np.argsort(delays.mean(axis=0))[
         np.linspace(0, segment.sources - 1, rows).round().astype(int)
     ]
-    diagonaliser = completed(null_beamformers(steering[:, :, spread]))
+    diagonaliser = steered_demixing(steering[:, :, spread])
     diagonaliser /= np.linalg.norm(diagonaliser, axis=2, keepdims=True)
     passed = np.abs(diagonaliser @ steering) ** 2 + 1e-12
     loadings = (passed / passed.sum(axis=1, keepdims=True)).mean(axis=0).T + _SPILL

@@ -12,7 +12,7 @@ from ..dsp.threads import in_turn
 from ..engine.stages import StageLog
 from ..methods import RECIPES
 from ..methods.segment import Segment
-from ..prepare.absences import BRIEF_SECONDS
+from ..prepare.absences import lasting_absences
 from ..sources.owned import OwnedSources, owners_order
 from .analysis import Analysis
 from .blocks import Block, Progress, refuse_divergence
@@ -62,12 +62,8 @@ def _lineups(
     """The parts of a block between recorders' starts and stops, with the microphones that ran."""
     rate, length = analysis.rate, signal.shape[1]
     gaps = [
-        [
-            (a - first, b - first)
-            for a, b in analysis.timing.absent(c)
-            if b - a > BRIEF_SECONDS * rate
-        ]
-        for c in analysis.plan.channels
+        [(a - first, b - first) for a, b in lasting_absences(analysis.timing, channel, rate)]
+        for channel in analysis.plan.channels
     ]
     edges = {edge for own in gaps for gap in overlapping(own, 0, length) for edge in gap}
     for start, stop in pairwise(sorted({0, length, *edges})):

@@ -96,6 +96,7 @@ def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Pro
     blocks, bank = tracked_blocks(analysis, tracker, progress), None
     if analysis.settings.save_filters:
         bank = render_by_filters(analysis, blocks, renderer)
-    for block in blocks:
-        renderer.add(block)
+    else:
+        for block in blocks:
+            renderer.add(block)
     return summarise(analysis, tracker.sources(), renderer, bank)

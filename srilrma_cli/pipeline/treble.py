@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dsp.resampling import resampled
-from ..dsp.steering import completed, null_beamformers, plane_waves
+from ..dsp.steering import plane_waves, steered_demixing
 from ..dsp.stft import Stft
 from ..engine.fit import Fit
 from ..engine.loop import iterate
@@ -39,7 +39,7 @@ def with_treble(segment: Segment, estimate: Estimate, signal: np.ndarray, rate: 
         return images + np.stack([stft.synthesise(heard * s[:, None], samples) for s in shares])
 
     mixture, delays = Mixture(treble, stft), estimate.delays * rate / working_rate
-    start = completed(null_beamformers(plane_waves(delays, stft.omega)))
+    start = steered_demixing(plane_waves(delays, stft.omega))
     fit = Fit(mixture, Enveloped(mixture, envelopes / envelopes.mean(axis=1, keepdims=True)), start)
     for _ in iterate(fit, _ITERATIONS):
         pass

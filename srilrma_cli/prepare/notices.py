@@ -4,13 +4,13 @@ import numpy as np
 
 from .bursts import Burst
 from .checks import Checks
+from .clocks.clock import TRAVEL_SECONDS
 from .clocks.notices import UNALIGNED, isolated_notice
 from .close_miking import OwnMics
 from .faults import UNRELATED
 from .repairs import Repairs
 
 _WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
-_FARTHEST_SECONDS = 0.025  # eight metres of air: a smaller lag may be nothing but travel
 _ONE_SIGN = 0.9  # of the time: an offset keeps its sign, and rumble does not
 
 
@@ -92,7 +92,7 @@ def repair_notices(repairs: Repairs, numbers: list[int], rate: int, array_known:
             found.append(f"a gain of {decibels:+.0f} dB")
         if gain < 0 and repairs.spaced:  # a coincident figure-of-eight has a negative side
             found.append("inverted polarity")
-        if abs(lag) > (0 if array_known else _FARTHEST_SECONDS):
+        if abs(lag) > (0 if array_known else TRAVEL_SECONDS):
             found.append(f"a lag of {1000 * lag:+.1f} ms")
         if found:
             notices.append(f"channel {number} has {' and '.join(found)}, which the fit allows for")

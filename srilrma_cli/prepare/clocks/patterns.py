@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...dsp.steering import signed_lag
 from .clock import TRAVEL_SECONDS
 from .listening import phasors
 
@@ -88,7 +89,7 @@ def slides(spectra: np.ndarray, times: np.ndarray, lags: np.ndarray, pairs: np.n
     best = match.argmax(axis=1)
     kept = match.max(axis=1) > _MATCH * np.sqrt(np.mean(match**2, axis=1)) + 1e-9
     early, late, cross = early[kept], late[kept], cross[kept]
-    shift = ((best[kept] + size // 2) % size - size // 2).astype(np.float32)
+    shift = signed_lag(best[kept], size).astype(np.float32)
     omega = np.linspace(0, np.pi, cross.shape[1], dtype=np.float32)
     for _ in range(2):  # Newton's method finds the peak between the samples
         angle = omega * shift[:, None]
