@@ -5,8 +5,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..dsp.threads import share
+from .kernels.factors import BASIS_STEP
 from .kernels.lanes import WIDTH
-from .kernels.packed import Packed, Plain
+from .kernels.packed import Packed
 from .kernels.sweep import (
     ACTIVATIONS,
     GROUPS,
@@ -16,7 +17,6 @@ from .kernels.sweep import (
     Spatial,
     Totals,
     Workspace,
-    collect,
     sweep,
 )
 from .mixture import Mixture
@@ -51,10 +51,9 @@ class Fit(Generic[Model]):
         )
         self._totals = Totals(
             Packed((GROUPS, 3), np.float64),
-            Packed((GROUPS, sources, -(-rank // WIDTH), frames, 2), np.float32),
+            Packed((GROUPS, sources, frames // WIDTH, rank + -rank % BASIS_STEP, 2), np.float32),
             Packed((GROUPS, sources, mics, 2), np.float64),
         )
-        self._sums = Plain(np.empty((2, sources, rank, frames), np.float32))
         self._workspaces: dict[int, Workspace] = {}
 
     @property
@@ -77,7 +76,7 @@ class Fit(Generic[Model]):
         pull = penalty.pull(weight) if penalty else _NO_PULL
         self._run(model.steps | (ROWS if rows else 0), pull)
         misfit, log_det, deviation = self._totals.costs.floats.sum(axis=(0, 2, 3)).tolist()
-        sums = self._activation_sums() if model.steps & ACTIVATIONS else self._sums.floats
+        sums = self._activation_sums() if model.steps & ACTIVATIONS else np.empty(0)
         likelihood = model.misfit(misfit, sums) - frames * log_det
         if model.steps & ACTIVATIONS:
             model.update(sums, self._again)
@@ -109,8 +108,10 @@ class Fit(Generic[Model]):
         return self._activation_sums()
 
     def _activation_sums(self) -> np.ndarray:
-        collect(self._totals.activations, self._workspaces[0].turned, self._sums)
-        return self._sums.floats[..., : self.mixture.frames]
+        """(2, source, basis, frame)."""
+        sums = self._totals.activations.floats.sum(axis=0)[:, :, : self.model.spectral.rank, :, 0]
+        sums = sums.transpose(3, 0, 2, 1, 4)
+        return sums.reshape(*sums.shape[:3], -1)[..., : self.mixture.frames]
 
     def _run(self, steps: int, pull: Pull) -> None:
         """One pass of the kernel over every bin, which leaves its sums in the totals."""

@@ -9,11 +9,11 @@ from typing import Any
 from .compiling import step
 from .distributions import raised
 from .lanes import WIDTH, Lanes, exponent, log, mantissa, maximum, sqrt, zero_like
-from .packed import by_lane
+from .packed import by_lane, transpose
 
 VARIANCE_FLOOR = 1e-12  # keeps 1 / r finite; added to r, as clipping would let the cost rise
 FACTOR_FLOOR = 1e-12  # a factor can grow back from it, and no product of two is denormal
-FRAME_STEP = 8  # the most frames that a loop takes at once; arrays are padded to a multiple
+FRAME_STEP = WIDTH  # the most frames that a loop takes at once; arrays are padded to a multiple
 BASIS_STEP = 5  # and the bases; their sums are padded to a multiple
 _MANTISSA_RUN = 64  # a product of this many mantissas, each below 2, cannot overflow float32
 
@@ -22,7 +22,7 @@ _MANTISSA_RUN = 64  # a product of this many mantissas, each below 2, cannot ove
 def variances(t: Any, v: Any, r: Any, inverted: bool) -> None:
     """r[j] = Σₖ t[k] v[k, j], floored, or its inverse, whose divisions the sums then hide."""
     lowest = zero_like(t[0]) + VARIANCE_FLOOR
-    for j in range(0, len(r), FRAME_STEP):
+    for j in range(0, len(r), 8):
         r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = lowest
         for k in range(len(t)):
             basis, gain = t[k], v[k]
@@ -90,25 +90,12 @@ def update_bases(t: Any, sums: Any, pace: float) -> None:
 
 
 @step
-def add_activation_sums(t: Any, live: Any, ups: Any, downs: Any, turned: Any, sums: Any) -> None:
-    """Add this block's share of the sums over bins in eq. (13). In `sums`, lanes are bases."""
-    t_floats, turned_floats, up, down = by_lane(t), by_lane(turned), by_lane(ups), by_lane(downs)
-    for part in range(len(sums)):
-        for i in range(WIDTH):
-            turned[i] = 0.0
-            for k in range(min(WIDTH, len(t) - part * WIDTH)):
-                turned_floats[i, k] = t_floats[part * WIDTH + k, i] * live[i]
-        total = sums[part]
-        for j in range(0, len(total), 4):
-            up0, down0, up1, down1 = total[j, 0], total[j, 1], total[j + 1, 0], total[j + 1, 1]
-            up2, down2 = total[j + 2, 0], total[j + 2, 1]
-            up3, down3 = total[j + 3, 0], total[j + 3, 1]
-            for i in range(WIDTH):
-                basis = turned[i]
-                up0, down0 = up0 + basis * up[j, i], down0 + basis * down[j, i]
-                up1, down1 = up1 + basis * up[j + 1, i], down1 + basis * down[j + 1, i]
-                up2, down2 = up2 + basis * up[j + 2, i], down2 + basis * down[j + 2, i]
-                up3, down3 = up3 + basis * up[j + 3, i], down3 + basis * down[j + 3, i]
-            total[j, 0], total[j, 1], total[j + 1, 0], total[j + 1, 1] = up0, down0, up1, down1
-            total[j + 2, 0], total[j + 2, 1] = up2, down2
-            total[j + 3, 0], total[j + 3, 1] = up3, down3
+def add_activation_sums(t: Any, ups: Any, downs: Any, turned: Any, sums: Any) -> None:
+    """Add this block's share of eq. (13)'s sums over bins (tile of frames, basis, 2).
+
+    With each tile transposed, so that lanes are frames, they are eq. (12)'s with t for v.
+    """
+    for tile in range(len(sums)):
+        transpose(ups, tile * WIDTH, turned[0])
+        transpose(downs, tile * WIDTH, turned[1])
+        add_basis_sums(by_lane(t), turned[0], turned[1], WIDTH, sums[tile])

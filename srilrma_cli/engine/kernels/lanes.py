@@ -57,6 +57,18 @@ def planes_of(context: Any, builder: Any, value: Any, kind: Any, like: LanesType
     return [convert(plane, like.vector) for plane in planes]
 
 
+def transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """A square of LLVM vectors. Each round swaps one bit of the row with that bit of the lane."""
+    rows = list(rows)
+    for bit in (1 << n for n in range(WIDTH.bit_length() - 1)):
+        low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
+        masks = _INTEGERS(low), _INTEGERS([lane + bit for lane in low])
+        for row in (row for row in range(WIDTH) if not row & bit):
+            pair = rows[row], rows[row + bit]
+            rows[row], rows[row + bit] = (builder.shuffle_vector(*pair, mask) for mask in masks)
+    return rows
+
+
 def _define(function: Any, arity: int, emit: Callable[..., Planes], planes: int = 0) -> None:
     """Teach numba `function`. Its result has `planes` planes, or as many as its widest argument."""
 

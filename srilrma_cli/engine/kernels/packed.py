@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable, unbox
 
-from .lanes import WIDTH, LanesType, planes_of
+from .lanes import WIDTH, LanesType, planes_of, transposed
 
 _ALIGNMENT = 4 * WIDTH  # a vector that straddles two cache lines costs two loads
 
@@ -186,5 +186,24 @@ def _by_lane(_: Any, array: PackedType) -> Any:
     return PackedType(types.Float(f"float{array.item.bits}"), array.ndim + 1)(array), lower
 
 
+@intrinsic
+def _transpose(_: Any, source: PackedType, first: Any, target: PackedType) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def pointer(array: Any, index: Any) -> Any:
+            at = _locate(context, builder, types.none(source, types.intp), (array, index))[0]
+            return _plane_pointer(builder, at, 0)
+
+        steps = [cgutils.intp_t(i) for i in range(WIDTH)]
+        pointers = [pointer(values[0], builder.add(values[1], step)) for step in steps]
+        rows = transposed(builder, [builder.load(at, align=_ALIGNMENT) for at in pointers])
+        for step, row in zip(steps, rows, strict=True):
+            builder.store(row, pointer(values[2], step), align=_ALIGNMENT)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, target), lower
+
+
+# In a kernel: lane j of target[i] becomes lane i of source[first + j]. Both are real and flat.
+transpose: Callable[[Any, int, Any], None] = _transpose
 # In a kernel: the same memory as plain floats, with one more axis (real lanes, then imaginary).
 by_lane: Callable[[Any], Any] = _by_lane

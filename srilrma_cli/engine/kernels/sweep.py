@@ -15,7 +15,7 @@ from .factors import (
     variances,
 )
 from .lanes import WIDTH, abs2, real, sqrt, zero_like
-from .packed import Packed, Plain, by_lane
+from .packed import Packed, Plain
 from .rows import CHUNK, deviation, four_outputs, inner, update_rows, weighted_covariances
 
 # Sums over bins are kept apart for this many fixed groups of bins and added in order, so no
@@ -71,7 +71,7 @@ class Pull(NamedTuple):
 
 class Totals(NamedTuple):
     costs: Any  # (group, 3): misfit, log|det W|², deviation
-    activations: Any  # (group, source, basis // WIDTH, padded frame, 2)
+    activations: Any  # (group, source, tile of frames, padded basis, 2)
     loadings: Any  # (group, source, row, 2)
 
 
@@ -86,6 +86,7 @@ class Workspace(NamedTuple):
     precision: Any
     slopes: Any
     basis_sums: Any
+    live_bases: Any
     turned: Any
     covariances: Any
     system: Any
@@ -106,7 +107,8 @@ class Workspace(NamedTuple):
             precision=Packed((even, padded_frames), np.float32),
             slopes=Packed((2, padded_frames), np.float32),
             basis_sums=Packed((rank + BASIS_STEP, 2), np.float32),
-            turned=Packed((WIDTH,), np.float32),
+            live_bases=Packed((rank,), np.float32),
+            turned=Packed((2, WIDTH), np.float32),
             covariances=Packed((even, mics, mics), np.complex64),
             system=Packed((mics, mics), np.complex128),
             change=Packed((mics, mics), np.complex128),
@@ -216,9 +218,9 @@ def _update_bases(spectral: Spectral, block: int, frames: int, work: Workspace) 
 @step
 def _clear(sums: Any) -> None:
     for n in range(len(sums)):
-        for part in range(len(sums[0])):
-            for j in range(len(sums[0, 0])):
-                sums[n, part, j, 0] = sums[n, part, j, 1] = 0.0
+        for tile in range(len(sums[0])):
+            for k in range(len(sums[0, 0])):
+                sums[n, tile, k, 0] = sums[n, tile, k, 1] = 0.0
 
 
 @step
@@ -291,23 +293,9 @@ def sweep(
             if steps & ACTIVATIONS:
                 for n in range(sources):
                     ups, downs = _slopes(spectral, n, frames, work)
-                    sums, lanes = totals.activations[group, n], by_lane(spatial.live)[block]
-                    add_activation_sums(t[n], lanes, ups, downs, work.turned, sums)
+                    for k in range(len(work.live_bases)):
+                        work.live_bases[k] = live * t[n, k]
+                    sums = totals.activations[group, n]
+                    add_activation_sums(work.live_bases, ups, downs, work.turned, sums)
             if steps & LOADINGS:
                 _add_loading_sums(live, frames, work, totals.loadings[group])
-
-
-@kernel
-def collect(sums: Any, scratch: Any, collected: Any) -> None:
-    """Add up the groups' activation sums, as plain (2, source, basis, frame)."""
-    bases, floats = len(collected[0, 0]), by_lane(scratch)
-    for n in range(len(sums[0])):
-        for part in range(len(sums[0, 0])):
-            for j in range(len(sums[0, 0, 0])):
-                for side in range(2):
-                    total = sums[0, n, part, j, side]
-                    for group in range(1, GROUPS):
-                        total += sums[group, n, part, j, side]
-                    scratch[0] = total
-                    for k in range(min(WIDTH, bases - part * WIDTH)):
-                        collected[side, n, part * WIDTH + k, j] = floats[0, k]
