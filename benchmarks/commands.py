@@ -19,10 +19,11 @@ def measure(*arguments, cores=None, **environment):
     family = [process]
     while process.poll() is None:
         with suppress(psutil.Error):
-            if time.perf_counter() - started < 3:  # workers start early, and looking is not free
+            # Workers start early, and looking for them takes time from the command.
+            if "--jobs" in command and time.perf_counter() - started < 3:
                 family = [process, *process.children()]
             peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.02)
+        time.sleep(0.01)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - started, peak / 1e6

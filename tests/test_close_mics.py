@@ -119,6 +119,13 @@ def test_a_remote_guest_is_left_alone():
     assert ["channel 4 shares no sound" in warning for warning in result.warnings] == [True]
 
 
+def test_two_rooms_in_one_file_keep_the_costs_of_every_fit():
+    talk = podcast()[0][: 7 * RATE, :2]
+    result = separate(np.hstack([talk, duo()[0][: 7 * RATE]]), RATE)
+    assert list(result.stages) == ["own-1", "own-2", "own-1.2", "own-2.2"]
+    assert result.stages["own-1"] != result.stages["own-1.2"]
+
+
 def test_the_band_above_8_khz():
     def bright(seed, seconds, rate):
         speech, time = voice(seed, seconds, rate), np.arange(seconds * rate) / rate

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..jobs.config import listed_files
+from ..jobs.config import listed_files, type_of
 from ..option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
 from ..options import METHODS, OPTIONS, Option, Settings, flag
 from ..resolving import resolve
@@ -48,10 +48,8 @@ def _parsing(kind: Kind) -> dict[str, Any]:
     match kind:
         case Switch():
             return {"is_flag": True}
-        case Choice():
-            return {"type": click.Choice(kind.words, case_sensitive=False)}
-        case Number():
-            return {"type": kind.type}
+        case Choice() | Number():
+            return {"type": type_of(kind)}
         case NumberOr():
             return {"metavar": f"N|{kind.word}"}
         case Numbers():

@@ -90,10 +90,10 @@ def whitener(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(colour).astype(np.complex64), colour.astype(np.complex64)
 
 
-def spread_mics(mics: int, most: int) -> list[int]:
-    """The reference, and an even spread of the others."""
+def spread_mics(mics: int, most: int, offset: float = 0.99) -> list[int]:
+    """The reference, and an even spread of the others. Each `offset` below 1 gives its own."""
     count = min(mics, most)
-    return [0, *(1 + int((n + 0.99) * (mics - 1) / (count - 1)) for n in range(count - 1))]
+    return [0, *(1 + int((n + offset) * (mics - 1) / (count - 1)) for n in range(count - 1))]
 
 
 def distances(known: np.ndarray, found: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Runs fits as named stages, and keeps their costs."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain, count
 
 import numpy as np
 
@@ -22,7 +23,10 @@ class StageLog:
         return fit
 
     def record(self, stage: str, running: Iterator[Step]) -> None:
-        steps = self.stages[stage] = []
+        """A stage that runs again, as for another group of microphones, gets .2, .3, ..."""
+        names = chain([stage], (f"{stage}.{number}" for number in count(2)))
+        steps: list[Step] = []
+        self.stages[next(name for name in names if name not in self.stages)] = steps
         for step in running:
             steps.append(step)
             if step.delays is not None and step.weight:

@@ -43,7 +43,7 @@ def with_config(options: dict[str, Any]) -> dict[str, Any]:
 
 def config_values(config: str, command_types: Mapping[str, click.ParamType]) -> dict[str, Any]:
     """What the file or preset sets. `command_types` has the keys allowed beside `OPTIONS`."""
-    types = {**command_types, **{name: _type(option.kind) for name, option in OPTIONS.items()}}
+    types = {**command_types, **{name: type_of(option.kind) for name, option in OPTIONS.items()}}
     values: dict[str, Any] = {}
     for key, value in read_toml(config).items():
         name = key.replace("-", "_")
@@ -76,7 +76,8 @@ def merged(values: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     return _still_relevant(values, chosen) | given
 
 
-def _type(kind: Kind) -> click.ParamType:
+def type_of(kind: Kind) -> click.ParamType:
+    """What turns a flag's or a key's text into its value."""
     match kind:
         case Switch():
             return click.BOOL

@@ -75,13 +75,11 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
 
         draft = claim.draft()
         with using_threads(batch.threads):
-            found = _separate(recording, selection, batch, task.folder, draft, progress)
+            found, frames = _separate(recording, selection, batch, task.folder, draft, progress)
         report = {
             "program_version": __version__,
             "fingerprint": fingerprint,
-            "input": input_facts(
-                task, digests, recording.rate, recording.channels, found.pop("frames")
-            ),
+            "input": input_facts(task, digests, recording.rate, recording.channels, frames),
             **found,
             "files": {path.name: sha256_of(path) for path in sorted(draft.iterdir())},
         }
@@ -100,7 +98,8 @@ def _separate(
     folder: Path,
     draft: Path,
     progress: Progress,
-) -> Report:
+) -> tuple[Report, int]:
+    """The findings, and the frames of the outputs: merged files may cover more than the first."""
     settings, encoding, started = batch.settings, batch.encoding, time.perf_counter()
     if settings.images:
         check_channels(encoding, len(selection.channels))
@@ -132,10 +131,10 @@ def _separate(
         gain = tracks.finish(names, encoding)
 
     report["warnings"] = recording.warnings + report["warnings"]
-    report["frames"] = analysis.timing.frames  # merged files may cover more time than the first
     report["output"] = {"channels": [channel + 1 for channel in channels], "gain": gain}
     seconds = {"checking_s": checked - started, "separating_s": time.perf_counter() - checked}
-    return report | {"timings": {name: round(value, 3) for name, value in seconds.items()}}
+    report["timings"] = {name: round(value, 3) for name, value in seconds.items()}
+    return report, analysis.timing.frames
 
 
 def _plot(title: str, result: Path, destination: Path) -> None:

@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 from numpy.random import Generator
 
-from ..dsp.steering import relative_delays
+from ..dsp.steering import relative_delays, spread_mics
 from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
@@ -76,9 +76,8 @@ def microphone_subsets(mics: int, sources: int) -> Iterator[list[int]]:
 
     One fit to many microphones has too many unknowns for its frames; a blend of fits does not.
     """
-    others = min(mics, sources + SPARE_MICS) - 1
     for offset in cycle((0.99, 0.0, 0.66, 0.33)):
-        yield [0, *(1 + int((n + offset) * (mics - 1) / others) for n in range(others))]
+        yield spread_mics(mics, sources + SPARE_MICS, offset)
 
 
 def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:

@@ -26,13 +26,14 @@ def conversation_blocks(
         first, last = edges
         near = first - round(TAIL_SECONDS * rate), last
         present = [n for n, seat in enumerate(seats) if overlapping(seat.active, *near)]
+        images = np.zeros((*analysis.heard_at.shape, last - first), np.float32)
+        if not present:
+            return partial(Block, first, handover, None, images, [], {}, {})
         levelled, turns = analysis.read(*edges), _turns(analysis, conversation, present, *edges)
 
         def run() -> Block:
-            images = np.zeros((*analysis.heard_at.shape, last - first), np.float32)
             log = StageLog(partial(progress, 0))
-            if present:
-                fitted = fit_block(analysis, first, levelled, log, turns=turns).images
+            fitted = fit_block(analysis, first, levelled, log, turns=turns).images
             for output, own in enumerate(conversation.seating.outputs):
                 for seat in set(own) & set(present):
                     gate = _gate(seats[seat].active, first, last, rate)

@@ -56,8 +56,7 @@ def analyse(
         return rank_rows(mixture, np.random.default_rng([settings.seed, 0]), StageLog())
 
     check_priors(settings, plan)
-    excerpt = cache(repaired.excerpt)
-    overall_trial = cache(lambda: trial_fit(excerpt()))
+    overall_trial = cache(lambda: trial_fit(repaired.excerpt))
     directions, conversation = settle_directions(settings, plan, overall_trial), None
     if selection.turns:
         check_turns(selection.turns, recording.frames / recording.rate)
@@ -69,7 +68,7 @@ def analyse(
         estimated = not (settings.sources or selection.turns)
         count = Count(len(conversation.seating.sources), len(conversation.seats), estimated)
     else:
-        count = count_sources(settings, plan, excerpt, overall_trial)
+        count = count_sources(settings, repaired, overall_trial)
     edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
     analysis = Analysis(repaired, settings, count, conversation, directions, edges)
     if settings.save_filters:

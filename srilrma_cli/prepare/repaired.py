@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -44,6 +45,7 @@ class RepairedRecording:
             return np.zeros((self.mics, 1), np.float32)
         return self.at_working_rate(self.plan.repairs.aligned(np.hstack(pieces)))
 
+    @cached_property
     def excerpt(self) -> np.ndarray:
         """Pieces from all over the recording, so that those who take turns are all in it."""
         time_map, wanted = self.plan.time_map, _EXCERPT_SECONDS * self.original.rate

@@ -10,6 +10,7 @@ from ..dsp.turns import talker_names
 from ..errors import InputError
 from ..options import Settings
 from ..prepare.plan import Plan
+from ..prepare.repaired import RepairedRecording
 from .coincident import is_coincident
 from .direct_paths import direct_paths
 from .echoes import FOLLOWS, envelope_likeness
@@ -36,15 +37,13 @@ class Count(NamedTuple):
 
 
 def count_sources(
-    settings: Settings,
-    plan: Plan,
-    excerpt: Callable[[], np.ndarray],
-    trial_fit: Callable[[], RankedRows],
+    settings: Settings, recording: RepairedRecording, trial_fit: Callable[[], RankedRows]
 ) -> Count:
+    plan = recording.plan
     mics, priors = len(plan.rows), 0 if plan.steering is None else plan.steering.shape[2]
 
     def heard() -> int:
-        rows, signal, rate = trial_fit(), excerpt(), plan.working_rate
+        rows, signal, rate = trial_fit(), recording.excerpt, plan.working_rate
         if is_coincident(signal, rate):
             return max(_evident_by_level(rows), 1 + _even_pair(rows))
         paths = len(direct_paths(signal, rate).weights)

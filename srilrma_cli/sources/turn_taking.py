@@ -66,7 +66,7 @@ def _ceaseless(bearings: Bearings, clearly_heard: int) -> bool:
 def _drowned(recording: RepairedRecording, heard: Hearing) -> bool:
     """Whether someone is never heard alone, for other talkers, or a lone talker's turns are lost
     in noise."""
-    excerpt, rate = recording.excerpt(), recording.plan.working_rate
+    excerpt, rate = recording.excerpt, recording.plan.working_rate
     ever_alone = sum(map(bool, heard.alone))
     if len(direct_paths(excerpt, rate).weights) > ever_alone:
         return True
