@@ -69,6 +69,15 @@ def synced(recording):
     return synchronise(recording, list(range(recording.channels)))
 
 
+@pytest.mark.parametrize("strongest_ms", [24, 38])
+def test_a_walls_echo_is_no_offset(strongest_ms):
+    """The second microphone faces away from the player, and hears only the walls."""
+    playing, echoes = voice(1, 12), np.zeros(RATE // 10)
+    echoes[16 * (strongest_ms + np.array([-9, -5, 0, 6, 13]))] = 0.04, -0.06, 0.09, 0.06, -0.05
+    mix = np.c_[playing, 0.3 * instrument(2, 12) + np.convolve(playing, echoes)[: len(playing)]]
+    assert synced(mix)[1].recorders == []
+
+
 @pytest.mark.parametrize(("offset", "ppm"), [(0.045, 0), (-0.9, 0), (0, 20), (2.5, -200)])
 def test_a_channel_has_its_offset_and_rate_found(offset, ppm):
     mix = room()[0]

@@ -19,7 +19,9 @@ READ = SEGMENT + HOP
 CENTRE = READ / 2 / RATE
 
 _REACH = 512  # lags kept on each side: past 64 ms, little but noise
-_PEAK, _DIRECT = 7.0, 10.0  # standard deviations: more than chance gives, and more than an echo
+_PEAK = 7.0  # standard deviations: more than chance gives
+# Times the third peak, of those 4 ms apart: two talkers give two, and walls many of a like size.
+_DIRECT, _PEAKS = 2.5, 32
 _BLOCKS, _MOUND = 8, 2.0  # times the floor; the power of a block of chance wavers by a fifth
 _LEVEL = 16  # lags that are levelled together: a direct sound and its ringing
 _CEILING = 2.0  # times the usual level; the direct sound then counts as one echo among many
@@ -58,7 +60,10 @@ def shared_sound(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     blocks = np.sort(power.reshape(len(power), _BLOCKS, -1).mean(axis=2), axis=1)
     floor = blocks[:, : _BLOCKS // 2].mean(axis=1, keepdims=True)
     mound = np.maximum(blocks - _MOUND * floor, 0).sum(axis=1) > floor[:, 0] + 1e-18
-    return mound | (height > _PEAK), (power.argmax(axis=1) - _REACH) / RATE, height > _DIRECT
+    lags = power.argmax(axis=1) - _REACH
+    ringing = np.abs(np.arange(-_REACH, _REACH) - lags[:, None]) <= _LEVEL
+    others = np.sort((power * ~ringing).reshape(len(power), _PEAKS, -1).max(axis=2), axis=1)
+    return mound | (height > _PEAK), lags / RATE, power.max(axis=1) > _DIRECT**2 * others[:, -2]
 
 
 def longest_travel(direct: np.ndarray) -> float:
