@@ -16,6 +16,8 @@ from scenes import RATE, snr
 from scipy.signal import butter, resample_poly, sosfilt
 
 from srilrma_cli import InputError, SettingsError, separate
+from srilrma_cli.dsp.stft import Stft
+from srilrma_cli.methods.steps.bleed import Tracks
 
 SEATS = [20, 150, 260]
 SCRIPT = [(1, 20, 0.3, 4), (2, 150, 3.2, 7), (3, 260, 7.3, 8), (1, 20, 7.6, 10)]
@@ -98,6 +100,15 @@ def test_faint_bleed_is_not_made_worse(less_db):
     mix, own = duo()
     mix = own.T + (mix - own.T) * 10 ** (-less_db / 20)
     assert gains(mix, own, separate(mix, RATE).sources).min() > -0.01
+
+
+def test_what_only_one_fit_takes_for_bleed_stays_in_the_track():
+    """Both play the same notes, at levels that take turns to lead."""
+    swell = 1.1 + np.outer([1, -1], np.sin(np.arange(7 * RATE) / 1500))
+    own = np.float32(swell * np.random.default_rng(0).standard_normal(swell.shape))
+    tracks = own + np.roll(own[::-1], 50, axis=1) / 20
+    cleaned = Tracks(tracks, RATE, Stft(2048, 512)).cleaned([own, own / 2])
+    assert gains(tracks.T, own, cleaned).min() > -0.5
 
 
 def test_gated_tracks_keep_their_silence():
