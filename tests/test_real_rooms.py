@@ -1,5 +1,7 @@
 """Noise, many microphones, coincident microphones and a bass, with no count given."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import soundfile as sf
@@ -12,7 +14,9 @@ from srilrma_cli import separate
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.engine.mixture import Mixture
 from srilrma_cli.engine.stages import StageLog
+from srilrma_cli.sources.counting import _two_at_a_pair
 from srilrma_cli.sources.direct_paths import direct_paths
+from srilrma_cli.sources.lone import is_lone
 from srilrma_cli.sources.low_sources import parted
 from srilrma_cli.sources.noise import is_noisy
 from srilrma_cli.sources.ranking import rank_rows
@@ -151,3 +155,27 @@ def test_a_bass_is_not_given_the_other_sources_delays():
     assert (first, second) == pytest.approx((-2.4, 2.1), abs=1)
     result = separate(mix, RATE, sources=2)
     assert snr(images[:, :, 0], result.sources).min() > 8
+
+
+@pytest.mark.parametrize(("seed", "t60"), [(1, 0.4), (3, 0.7)])
+def test_the_echo_of_held_notes_is_no_second_source(seed, t60):
+    mix = record([instrument(seed, 10)], around([40 + 10 * seed], 2), line(2, 0.06), t60)[0]
+    assert len(separate(mix, RATE, iterations=4).sources) == 1
+
+
+def test_a_bass_that_shares_one_octave_with_a_voice_is_not_its_echo():
+    low, high = (butter(2, 300, kind, fs=RATE, output="sos") for kind in ("low", "high"))
+    dry = [sosfilt(low, instrument(2, 10)), sosfilt(high, voice(1, 10))]
+    mix, images = record([d / d.std() for d in dry], around([30, 140], 1.5), line(2, 0.06))
+    assert is_lone(images[1].T, RATE)
+    assert not is_lone(mix.T, RATE)
+
+
+@pytest.mark.parametrize(
+    ("decibels", "directness", "delay", "two"),
+    [(-3, 0.4, 0, True), (-10, 0.9, 2, True), (-10, 0.5, 2, False), (-10, 0.9, 0.2, False)],
+)
+def test_a_quiet_row_of_a_pair_needs_a_place_of_its_own(decibels, directness, delay, two):
+    power, delays = np.array([1, 10 ** (decibels / 10)]), np.array([[0, 0], [0, delay]])
+    rows = SimpleNamespace(power=power, directness=np.array([1, directness]), delays=delays)
+    assert _two_at_a_pair(rows) == two

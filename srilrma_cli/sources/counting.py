@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..dsp.steering import distances
 from ..dsp.stft import Stft
 from ..dsp.turns import talker_names
 from ..errors import InputError
@@ -14,6 +15,7 @@ from ..prepare.repaired import RepairedRecording
 from .coincident import is_coincident
 from .direct_paths import direct_paths
 from .echoes import FOLLOWS, envelope_likeness
+from .lone import is_lone
 from .noise import is_noisy
 from .places import SAME_SEAT, delay_distances
 from .ranking import RankedRows
@@ -21,6 +23,7 @@ from .ranking import RankedRows
 _STFT = Stft(2048, 512)  # syllables show at any working rate
 _BLURRED = 0.63  # directness of a row that follows another: a source's is higher, an echo's lower
 _EVEN = 10 ** (-4 / 10)  # of two rows: the room's echo alone leaves less in the lesser
+_DIRECT_PAIR, _APART = 0.75, 0.5  # directness and samples that an echo's row does not both reach
 _COINCIDENT = 1.5  # `delay_scales` of microphones at one point, where only levels can differ
 # Noise and echo fill rows that are quieter than this, or vaguer, or that follow another.
 _LOUD_DB, _DIRECT_IN_NOISE = -5.7, 0.68
@@ -45,11 +48,14 @@ def count_sources(
     def heard() -> int:
         rows, signal, rate = trial_fit(), recording.excerpt, plan.working_rate
         if is_coincident(signal, rate):
-            return max(_evident_by_level(rows), 1 + _even_pair(rows))
-        paths = len(direct_paths(signal, rate).weights)
-        paths = paths if settings.masks else min(paths, mics)
-        evident = len(_evident(rows, is_noisy(signal, rate)))
-        return max(paths, evident, 1 + _even_pair(rows))
+            paths, evident = 0, _evident_by_level(rows)
+        else:
+            paths = len(direct_paths(signal, rate).weights)
+            evident = len(_evident(rows, is_noisy(signal, rate)))
+        evident = max(evident, 1 + _two_at_a_pair(rows))
+        if paths < 2 <= evident and is_lone(signal, rate):  # a held note's echo fills a row too
+            return 1
+        return max(evident, paths if settings.masks else min(paths, mics))
 
     wanted = settings.sources
     if owners := len(plan.owners):
@@ -124,9 +130,16 @@ def _evident_by_level(rows: RankedRows) -> int:
     return int(np.sum(loud & (independent | direct)))
 
 
-def _even_pair(rows: RankedRows) -> bool:
-    """Whether a pair's rows share the sound as two sources do, whatever their delays say."""
-    return len(rows.power) == 2 and bool(rows.power.min() >= _EVEN * rows.power.max())
+def _two_at_a_pair(rows: RankedRows) -> bool:
+    """Whether a pair's rows are two sources, even if they keep one rhythm.
+
+    They share the sound evenly, whatever their delays say, or are plane waves from two places.
+    """
+    if len(rows.power) != 2:
+        return False
+    share, apart = rows.power.min() / rows.power.max(), distances(rows.delays, rows.delays)[0, 1]
+    waves = rows.directness.min() > _DIRECT_PAIR and apart > _APART
+    return bool(share >= (10 ** (_AUDIBLE_DB / 10) if waves else _EVEN))
 
 
 def _distinct(rows: RankedRows) -> dict[int, float]:

@@ -17,7 +17,7 @@ _FEWEST_VOICED = 20  # frames; a third of a second
 _MOST_TURNS, _LONGEST_SECONDS = 32, 3  # enough to go by, however long the recording
 _FEWEST_TURNS, _LEAST_SHARE = 2, 0.2  # of each voice, so that one excited remark is not a person
 # A lively talker's pitch varies as much as two people's, so the timbre has to change with it.
-_PITCH_GAP, _PITCH_RATIO, _TIMBRE_ERRORS = 1.1, 1.2, 2.2
+_PITCH_RATIO, _TIMBRE_ERRORS = 1.2, 2.2
 _TRUSTED_TURNS = 6  # of each voice: moods last, so more turns do not make a small change certain
 
 
@@ -52,7 +52,7 @@ def has_two_voices(turns: np.ndarray) -> bool:
     fewest = max(_FEWEST_TURNS, round(_LEAST_SHARE * len(turns)))
     for split in range(fewest, len(turns) - fewest + 1):
         low, high = turns[:split], turns[split:]
-        if high[0, 0] < _PITCH_GAP * low[-1, 0] or pitch_ratio(low, high) < _PITCH_RATIO:
+        if pitch_ratio(low, high) < _PITCH_RATIO:
             continue
         within = sum(len(g) * g[:, 1:].var(axis=0).mean() for g in (low, high)) / (len(turns) - 2)
         error = within * sum(1 / min(len(group), _TRUSTED_TURNS) for group in (low, high))
