@@ -11,15 +11,10 @@ from scenes import RATE, snr
 from scipy.signal import butter, fftconvolve, lfilter, sosfilt
 
 from srilrma_cli import separate
-from srilrma_cli.dsp.stft import Stft
-from srilrma_cli.engine.mixture import Mixture
-from srilrma_cli.engine.stages import StageLog
 from srilrma_cli.sources.counting import _two_at_a_pair
 from srilrma_cli.sources.direct_paths import direct_paths
 from srilrma_cli.sources.lone import is_lone
-from srilrma_cli.sources.low_sources import parted
 from srilrma_cli.sources.noise import is_noisy
-from srilrma_cli.sources.ranking import rank_rows
 
 
 def diffuse(mics, frames):
@@ -150,9 +145,6 @@ def test_a_bass_is_not_given_the_other_sources_delays():
     dry = [instrument(2, 8) + 0.2 * voice(3, 8), 0.05 * bass / bass.std()]
     mix, images = record(dry, around([30, 140], 1.2), line(2, 0.06), 0.25)
     mix += 1e-4 * np.random.default_rng(0).standard_normal(mix.shape)
-    rows = rank_rows(Mixture(mix.T, Stft(4096, 1024)), np.random.default_rng(0), StageLog())
-    first, second = parted(rows.fit, np.array([[0, 0], [-2.4, -2.4]]))[1]
-    assert (first, second) == pytest.approx((-2.4, 2.1), abs=1)
     result = separate(mix, RATE, sources=2)
     assert snr(images[:, :, 0], result.sources).min() > 8
 

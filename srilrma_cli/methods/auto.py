@@ -11,7 +11,6 @@ from ..engine.fit import Fit
 from ..engine.mixture import Mixture
 from ..engine.penalties import Schedule, SteeringPenalty
 from ..engine.stages import StageLog
-from ..sources.low_sources import has_twins, parted
 from ..sources.placing import Places
 from .by_owners import by_owners
 from .by_turns import by_turns
@@ -89,9 +88,7 @@ def find_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
     fit, penalty = steered(segment, segment.mixture, rng, places)
     log.run("restart", fit, segment.settings.share(RESTART), penalty)
     if places.delays.any():
-        delays = relative_delays(fit.mixing)
-        # Sources that were only just apart are near each other, and no twins.
-        places = Places.of_delays(delays if has_twins(places.delays) else parted(fit, delays))
+        places = Places.of_delays(relative_delays(fit.mixing))
     log.note_delays(places.delays)
     return places
 

@@ -13,7 +13,6 @@ from ..engine.mixture import Mixture
 from ..engine.stages import StageLog, Stages
 from ..options import Settings
 from ..sources.coincident import is_coincident
-from ..sources.direct_paths import direct_paths
 from ..sources.directions import Directions
 from ..sources.noise import is_noisy
 from .steps.refitting import imitating_filters
@@ -53,11 +52,6 @@ class Segment:
     @cached_property
     def coincident(self) -> bool:
         return is_coincident(self.signal, self.rate)
-
-    @cached_property
-    def direct_delays(self) -> np.ndarray:
-        """(mic, path), the strongest direct path first."""
-        return direct_paths(self.signal, self.rate).delays
 
     def stft(self, multiple: float, mics: int = 0) -> Stft:
         """A multiple of the settings' window, cut to leave enough frames to fit `mics`."""

@@ -15,7 +15,7 @@ from ..dsp.steering import correlation_peaks
 from ..dsp.stft import Stft
 from ..dsp.threads import in_turn
 from ..prepare.repaired import RepairedRecording
-from .onsets import HOP_MS, LOWEST_BIN, WINDOW_MS, onset_weights
+from .onsets import HOP_MS, WINDOW_MS, onset_weights
 
 _FRAMES_A_MOMENT = 16  # each moment's bearing is taken over it and its two neighbours
 _MOMENTS_A_READ = 160  # twenty seconds, which hold some pause to measure the noise in
@@ -33,7 +33,6 @@ class Bearings:
     levels_db: np.ndarray  # (moment, mic), about their mean
     clarity: np.ndarray  # height of the correlation's peak, over what chance gives
     loudness: np.ndarray  # mean logarithm of the spectrum
-    power_db: np.ndarray  # in which a dull voice stands out better
     apertures: np.ndarray  # (pair,): the longest delay that each can have
 
     @property
@@ -60,8 +59,8 @@ def take_bearings(recording: RepairedRecording) -> Bearings:
     for *part, coherence in in_turn(jobs):
         parts.append(part)
         diffuse += coherence
-    delays, levels, clarity, loudness, power = map(np.concatenate, zip(*parts, strict=True))
-    return Bearings(step, delays, levels, clarity, loudness, power, _apertures(diffuse, stft.omega))
+    delays, levels, clarity, loudness = map(np.concatenate, zip(*parts, strict=True))
+    return Bearings(step, delays, levels, clarity, loudness, _apertures(diffuse, stft.omega))
 
 
 def _pairs(mics: int) -> list[tuple[int, int]]:
@@ -92,8 +91,7 @@ def _measure(spectra: np.ndarray, pairs: list[tuple[int, int]]) -> tuple[np.ndar
     levels = 10 * np.log10(shares + 1e-9)
     levels -= levels.mean(axis=1, keepdims=True)
     loudness = np.log(power).reshape(len(levels), -1).mean(axis=1)
-    power_db = 10 * np.log10(power[:, LOWEST_BIN:].reshape(len(levels), -1).mean(axis=1))
-    return delays, levels, clarity, loudness, power_db, np.array(coherence)
+    return delays, levels, clarity, loudness, np.array(coherence)
 
 
 def _apertures(coherence: np.ndarray, omega: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ import numpy as np
 from ..dsp.steering import distances, relative_delays
 from .placing import Places
 
-_MISSED = 0.5  # samples of `distances`: from further off, a restart does not find its way back
 _CLEARLY = 3  # times nearer
 
 
@@ -44,17 +43,3 @@ def with_earlier(delays: np.ndarray, heard: int, earlier: np.ndarray | None) -> 
         return delays
     unheard = np.delete(earlier, best_matching(-distances(delays[:, :heard], earlier)), axis=1)
     return np.hstack([delays[:, :heard], unheard, delays[:, heard:]])[:, : delays.shape[1]]
-
-
-def with_paths(delays: np.ndarray, paths: np.ndarray) -> np.ndarray:
-    """`delays`, but where a fit has missed one of the direct `paths`, that path instead."""
-    paths = paths[:, : delays.shape[1]]
-    if not paths.size:
-        return delays
-    apart = distances(paths, delays)
-    nearest = best_matching(-apart)
-    spacing = (distances(paths, paths) + np.diag(np.full(paths.shape[1], np.inf))).min(axis=1)
-    missed = apart[range(len(apart)), nearest] > np.minimum(spacing / 2, _MISSED)
-    mended = delays.copy()
-    mended[:, nearest[missed]] = paths[:, missed]
-    return mended

@@ -6,7 +6,7 @@ from ..dsp.smoothing import smoothed
 from ..dsp.spans import widened
 
 WINDOW_MS, HOP_MS = 32, 8
-LOWEST_BIN = 6  # below 200 Hz, echo arrives within a period of the direct sound
+_LOWEST_BIN = 6  # below 200 Hz, echo arrives within a period of the direct sound
 _ONSET = 3  # rise over the recent power
 _MUTED, _OVERLAP = 1e-10, WINDOW_MS // HOP_MS
 _DECAY = 0.75  # of the recent power, a frame
@@ -23,7 +23,7 @@ def onset_weights(power: np.ndarray, sustained: float) -> tuple[np.ndarray, np.n
     noise = 2 * np.percentile(smoothed(smoothed(local, axis=0), axis=0)[::4] / 4, 10, axis=0)
     audible = np.clip(1 - 2 * noise / power, 0, 1) ** 2
     weights = audible * (np.clip(1 - _ONSET * recent / power, 0, 1) + sustained)
-    weights[:, :LOWEST_BIN] = 0
+    weights[:, :_LOWEST_BIN] = 0
     # The edge of a mute is a click that reaches every microphone at once.
     weights[widened(power.mean(axis=1) < _MUTED * power.mean(), _OVERLAP, _OVERLAP)] = 0
     return weights.astype(np.float32), power < recent

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dsp.clustering import average_linkage
-from ..dsp.spans import flags_at, runs
+from ..dsp.spans import runs
 from .bearings import Bearings
 from .source import Source
 
@@ -12,10 +12,8 @@ _FEWEST_MOMENTS = 4  # a stray reflection, or two talkers' blur, does not hold s
 # Distances are delays over the aperture, so roughly radians. A head that sways by 5 cm at a metre
 # covers 0.1, and people who sit side by side are 0.3 apart.
 _STEADY, SAME_SEAT = 0.08, 0.17
-_FARTHEST = 0.6  # for one pair, so that a false peak in it cannot outweigh the others
 _LEVEL_SLACK_DB, _DISTANCE_A_DB = 0.5, 0.1  # levels alone place a talker at a coincident pair
 _NEAR_DB = 3  # mean size of the levels, at which delays count for half
-_FAINT, _VAGUE = 0.35, 0.55  # rise above the noise floor, and clarity, beside the best place's
 _RESOLUTION = 0.5  # samples: how finely even the smallest array can measure
 _MOST_GROUPED = 2000  # runs are compared in pairs; past this, the shortest join the nearest group
 
@@ -43,17 +41,7 @@ def find_places(bearings: Bearings, apart: float = SAME_SEAT) -> list[Source]:
         place_at(bearings, sorted(held[n] for n in np.flatnonzero(groups == group)))
         for group in np.unique(groups[groups > 0])
     ]
-    return sorted(_without_babble(bearings, places), key=lambda place: -place.duration)
-
-
-def _without_babble(bearings: Bearings, places: list[Source]) -> list[Source]:
-    """Noise comes from somewhere too, but faintly and vaguely, in everyone's pauses."""
-    moments = [flags_at(place.active, bearings.times, 0, 0) for place in places]
-    floor = np.percentile(bearings.power_db, 5)
-    rise = np.array([np.percentile(bearings.power_db[own], 75) - floor for own in moments])
-    clarity = np.array([np.median(bearings.clarity[own]) for own in moments])
-    babble = (rise < _FAINT * rise.max()) & (clarity < _VAGUE * clarity.max())
-    return [place for place, noise in zip(places, babble, strict=True) if not noise]
+    return sorted(places, key=lambda place: -place.duration)
 
 
 def place_at(bearings: Bearings, moments: list[tuple[int, int]]) -> Source:
@@ -89,5 +77,5 @@ def _distance(a: np.ndarray, b: np.ndarray, pairs: int) -> np.ndarray:
     nearness = np.minimum(*(np.abs(point[..., pairs:]).mean(axis=-1) for point in (a, b)))
     trust = 1 / (1 + (nearness / _NEAR_DB) ** 2)
     levels = np.maximum(gaps[..., pairs:].mean(axis=-1) - _LEVEL_SLACK_DB, 0)
-    delays = np.minimum(gaps[..., :pairs], _FARTHEST).mean(axis=-1)
+    delays = gaps[..., :pairs].mean(axis=-1)
     return trust * delays + trust**0.5 * _DISTANCE_A_DB * levels

@@ -15,7 +15,6 @@ _BASES, _ITERATIONS = 10, 20  # the paper's warm-up
 # Directness is relative to the most direct row, as the room sets its overall size. A loud row
 # gets by with less: a bass has no direction in the bins where it is silent.
 _DIRECT, _DIRECT_IF_LOUD, _LOUD = 0.5, 1 / 3, 10 ** (-10 / 10)
-_INAUDIBLE = 10 ** (-25 / 10)  # what leaks between well-separated rows is about this loud
 SAME_PLACE = 0.06  # samples of `distances`: how far a fit's delays scatter
 
 
@@ -45,7 +44,6 @@ def rank_rows(
     power = np.mean(signals**2, axis=1, dtype=np.float64)
     needed = np.where(power >= _LOUD * power.sum(), _DIRECT_IF_LOUD, _DIRECT)
     merit = direct / needed
-    merit[power < _INAUDIBLE * power.sum()] = 0
     even = same_levels(np.median(np.abs(mixing) / np.linalg.norm(mixing, axis=1)[:, None], axis=0))
     twins = (distances(delays, delays) < SAME_PLACE) & even & (merit[:, None] < merit)
     merit[twins.any(axis=1)] = 0  # the lesser half of a source that was split in two

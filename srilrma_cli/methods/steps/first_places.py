@@ -5,8 +5,8 @@ from numpy.random import Generator
 from ...dsp.steering import relative_delays
 from ...engine.stages import StageLog
 from ...sources.coincident import coincident_gains
-from ...sources.low_sources import parted
-from ...sources.matching import output_order, with_earlier, with_paths, with_priors
+from ...sources.direct_paths import direct_paths
+from ...sources.matching import output_order, with_earlier, with_priors
 from ...sources.placing import Places
 from ...sources.ranking import rank_rows
 from ..segment import Segment
@@ -21,12 +21,12 @@ def places_in_noise(segment: Segment) -> Places | None:
         return None
     if not segment.noisy or segment.coincident:
         return None
-    paths = segment.direct_delays[:, : segment.sources]
+    paths = direct_paths(segment.signal, segment.rate).delays[:, : segment.sources]
     return Places.of_delays(paths) if paths.shape[1] == segment.sources else None
 
 
 def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
-    """From the priors, and from plain ILRMA and the onsets for the sources that have none."""
+    """From the priors, and from plain ILRMA for the sources that have none."""
     steering, coincident = prior_steering(segment), segment.coincident
     if steering is not None and steering.shape[2] == segment.sources and not coincident:
         return Places.of_delays(relative_delays(steering))
@@ -37,8 +37,4 @@ def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
             gains = gains[:, order]
         return Places(0 * gains, gains)
     delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    paths = segment.direct_delays
-    delays = with_paths(delays, paths)
-    if paths.shape[1] < segment.sources:
-        delays = parted(rows.fit, delays)
     return Places.of_delays(with_priors(delays, steering))
