@@ -4,14 +4,13 @@ import numpy as np
 
 from ..dsp.recording import Recording
 from ..dsp.spans import Span, overlapping
-from ..dsp.steering import adjoint
-from ..dsp.stft import Stft
 from .absences import BRIEF_SECONDS
 from .clocks.timing import Timing
+from .patching import predicted
 
 _DOUBT_SECONDS = 0.02  # how far off the time of a loss may be
 _FADE_SECONDS = 0.01
-_AROUND_SECONDS, _WINDOW_MS = 1.5, 64  # some forty frames, with the same sources as the gap
+_AROUND_SECONDS = 2  # enough frames, with the same sources as the gap
 
 
 def bridged_absences(recording: Recording, timing: Timing, channels: list[int]) -> Recording:
@@ -44,27 +43,17 @@ class _Bridged:
         return samples
 
     def _fill(self, channel: int, gap: Span, others: list[int]) -> tuple[int, np.ndarray]:
-        """Where it starts, and its samples: a least-squares prediction in each bin."""
+        """Where it starts, and its samples."""
         around = round(_AROUND_SECONDS * self.rate)
         first, last = max(gap[0] - around, 0), min(gap[1] + around, self.frames)
         samples = self._original.read(first, last)[[channel, *others]]
         samples = np.nan_to_num(samples, posinf=0, neginf=0)  # the checks will refuse those
-        scale = np.abs(samples).max(axis=1, keepdims=True) + 1e-300
-
-        def away(times: np.ndarray) -> np.ndarray:
-            seconds = np.maximum(gap[0] - first - times, times + first - gap[1]) / self.rate
-            return seconds - (_DOUBT_SECONDS if gap[0] > 0 and gap[1] < self.frames else 0)
-
-        stft = Stft.from_ms(self.rate, _WINDOW_MS, _WINDOW_MS / 4)
-        spectra = stft.analyse(samples / scale).transpose(2, 0, 1).astype(complex)
-        sound = spectra[..., away(stft.centres(last - first)) > _WINDOW_MS / 2000]
-        moments = sound @ adjoint(sound[:, 1:])
-        loading = 1e-6 * np.abs(moments).max(axis=(1, 2), keepdims=True) + 1e-30
-        filters = moments[:, :1] @ np.linalg.inv(moments[:, 1:] + loading * np.eye(len(others)))
-        predicted = stft.synthesise((filters @ spectra[:, 1:]).transpose(1, 2, 0), last - first)
-        share = (
-            np.cos(np.pi / 2 * np.clip(away(np.arange(last - first)) / _FADE_SECONDS, 0, 1)) ** 2
-        )
+        doubt = round(_DOUBT_SECONDS * self.rate) if gap[0] > 0 and gap[1] < self.frames else 0
+        start, stop = max(gap[0] - doubt - first, 0), gap[1] + doubt - first
+        donors = list(range(1, len(samples)))
+        (guess,) = predicted(samples, [0], donors, slice(start, stop), self.rate)
+        times = np.arange(last - first)
+        away = np.maximum(start - times, times - stop) / self.rate
+        share = np.cos(np.pi / 2 * np.clip(away / _FADE_SECONDS, 0, 1)) ** 2
         low, high = np.flatnonzero(share > 1e-9)[[0, -1]].tolist()
-        fill = samples[0] + share * (scale[0] * predicted[0] - samples[0])
-        return first + low, fill[low : high + 1].copy()
+        return first + low, (samples[0] + share * (guess - samples[0]))[low : high + 1].copy()

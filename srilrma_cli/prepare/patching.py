@@ -42,7 +42,7 @@ class Patched:
         reach = _CONTEXT_SECONDS * self.rate
         start, stop = max(0, first - reach), min(self.frames, last + reach)
         signal = self._original.read(start, stop)[self._selected]
-        offsets = np.median(signal, axis=1, keepdims=True)
+        offsets, gap = np.median(signal, axis=1, keepdims=True), slice(first - start, last - start)
         if not good:
             return np.repeat(offsets[rows], last - first, axis=1)
         signal -= offsets
@@ -50,17 +50,23 @@ class Patched:
         others = [self._bursts[n].span for n in self._within(start, stop) if n != number]
         for low, high in joined(others):
             signal[:, max(low - start, 0) : high - start] = 0
-        gap = slice(first - start, last - start)
-        known = signal[good]
-        signal[:, gap] = 0
-        scale = signal.std(axis=1, keepdims=True) + 1e-300
+        return offsets[rows] + predicted(signal, rows, good, gap, self.rate)[:, gap]
 
-        stft = Stft.from_ms(self.rate, _WINDOW_MS, _WINDOW_MS / 4)
-        spectra = stft.analyse(signal / scale).transpose(2, 0, 1).astype(complex)
-        moments = spectra[:, good] @ adjoint(spectra)
-        covariance = moments[..., good]
-        lift = _RIDGE * np.trace(covariance, axis1=1, axis2=2).real / len(good) + 1e-20
-        covariance += lift[:, None, None] * np.eye(len(good))
-        filters = adjoint(np.linalg.solve(covariance, moments[..., rows]))
-        predicted = np.einsum("irm,mji->rji", filters, stft.analyse(known / scale[good]))
-        return offsets[rows] + scale[rows] * stft.synthesise(predicted, stop - start)[:, gap]
+
+def predicted(
+    signal: np.ndarray, rows: list[int], donors: list[int], gap: slice, rate: int
+) -> np.ndarray:
+    """`rows` from the `donors`, by least squares in each bin, learnt outside the `gap`."""
+    outside = signal.copy()
+    outside[:, gap] = 0
+    scale = outside.std(axis=1, keepdims=True)
+    scale[scale == 0] = np.abs(signal).max() or 1
+    stft = Stft.from_ms(rate, _WINDOW_MS, _WINDOW_MS / 4)
+    spectra = stft.analyse(outside / scale).transpose(2, 0, 1).astype(complex)
+    moments = spectra[:, donors] @ adjoint(spectra)
+    covariance = moments[..., donors]
+    lift = _RIDGE * np.trace(covariance, axis1=1, axis2=2).real / len(donors) + 1e-20
+    covariance += lift[:, None, None] * np.eye(len(donors))
+    filters = adjoint(np.linalg.solve(covariance, moments[..., rows]))
+    found = np.einsum("irm,mji->rji", filters, stft.analyse(signal[donors] / scale[donors]))
+    return scale[rows] * stft.synthesise(found, signal.shape[1])
