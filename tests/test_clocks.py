@@ -159,6 +159,19 @@ def test_one_shifted_channel_of_an_array_is_not_taken_for_its_processed_output(o
     assert timing.recorders[1].offset_s == pytest.approx(offset, abs=1e-3)
 
 
+def test_a_long_loss_where_the_talker_changes():
+    mix = interview()
+    _, timing = synced(one_file(mix[:, 0], recorded(mix[:, 1], lost=(10, RATE // 2))))
+    assert timing.recorders[1].lost == [pytest.approx((10, 0.5), abs=0.05)]
+
+
+def test_an_offset_of_one_bar_in_a_loop():
+    dry = [np.tile(instrument(1, 1.5), 8), 0.3 * voice(1, 12)]
+    mix = record(dry, around([50, 130], 1.2), line(2, 0.08), 0.25)[0]
+    _, timing = synced(one_file(mix[:, 0], recorded(mix[:, 1], 1.5)))
+    assert timing.recorders[1].offset_s == pytest.approx(1.5, abs=1e-3)
+
+
 def test_two_recorders_that_share_nothing_are_tied_by_a_third():
     first, second = room()[1]
     tracks = first[:, 0], recorded(second[:, 0], 1, 50), recorded((first + second)[:, 1], -2, -30)

@@ -15,6 +15,8 @@ from scenes import RATE, snr
 from scipy.signal import resample_poly
 
 from srilrma_cli import InputError, SettingsError, separate
+from srilrma_cli.sources.seating import _likeliest_move
+from srilrma_cli.sources.source import Source
 
 # Ann (2), Bob (4) and Cy (3) are in order of delay. Bob cuts in, and makes one short remark.
 ANN, BOB, CY = (2, 25), (4, 90), (3, 150)
@@ -127,6 +129,21 @@ def test_with_sources_a_talker_keeps_their_file_in_a_new_seat():
     assert ["2 places" in text for text in moved.warnings] == [True]
     blind = separate(mix, RATE, iterations=60).sources
     assert snr(images[:, :, 0], np.stack([blind[0], blind[1:].sum(axis=0)])).min() > 20
+
+
+@pytest.mark.parametrize(
+    ("start", "pitch", "joined"), [(10, 110, True), (7, 110, False), (10, 200, False)]
+)
+def test_a_move_is_one_voice_in_one_place_at_a_time(start, pitch, joined):
+    seats = [Source(np.zeros(2), np.ones(2), (span,)) for span in [(0, 9), (start, 20)]]
+    voices = [np.array([[100]]), np.array([[pitch]])]
+    assert bool(_likeliest_move(seats, [[0], [1]], 0, voices, rate=1)) == joined
+
+
+def test_a_prior_takes_no_talker_from_elsewhere():
+    script = [(*ANN, 0.5, 5), (*BOB, 6, 10), (*ANN, 11, 15), (*BOB, 16, 20)]
+    found = separate(meeting(script, 21, PAIR)[0], RATE, array="linear:0.1", azimuths=[155])
+    assert [seconds > 5 for seconds in found.speaking_s] == [False, True, True]
 
 
 def test_a_mover_keeps_the_file_of_their_prior():

@@ -62,6 +62,12 @@ def test_clean_speech_and_music_are_not_taken_for_noise():
     assert is_noisy(talkers([40, 130], line(2, 0.1), snr_db=6)[0].T, RATE)
 
 
+def test_a_mute_is_not_the_noise_floor():
+    mix = talkers([60], line(2, 0.08), snr_db=3)[0].T
+    mix[:, 3 * RATE : round(3.6 * RATE)] = 0
+    assert is_noisy(mix, RATE)
+
+
 def test_a_mute_neither_hides_the_noise_nor_adds_a_source():
     assert is_noisy(np.pad(talkers([60], line(2, 0.08), snr_db=3)[0].T, ((0, 0), (8000, 0))), RATE)
     muted = talkers([40, 130], line(2, 0.08), 3, 40)[0]
@@ -121,6 +127,26 @@ def test_an_xy_pair_separates_instruments_by_level_from_left_to_right():
     result = separate(mix, RATE)
     assert snr(truth, result.sources).min() > 8
     assert result.warnings == []
+
+
+def test_opposite_lobes_of_a_figure_of_eight_are_two_directions():
+    """A mid-side pair, with talkers at mirrored angles: only the side's sign differs."""
+    dry = np.stack([voice(1, 6), voice(2, 6)])
+    mix = dry.T @ [[1, 0.7], [1, -0.7]] + 1e-3 * diffuse(line(2, 0.3), dry.shape[1])
+    result = separate(mix, RATE, sources=2)
+    assert max(snr(dry, found).min() for found in (result.sources, result.sources[::-1])) > 15
+    assert not [text for text in result.warnings if "one direction" in text]
+
+
+def test_a_player_who_is_never_alone_does_not_take_turns():
+    """The tune comes in late, and is from then on the louder in all but the lowest bins."""
+    low = sosfilt(butter(4, 1200, fs=RATE, output="sos"), instrument(2, 36))
+    tune = instrument(12, 36) + 0.02 * np.random.default_rng(1).standard_normal(36 * RATE)
+    tune[: 16 * RATE] = 0
+    mix, images = record([tune, 0.05 * low / low.std()], around([40, 130], 1.2), line(2, 0.06), 0.3)
+    mix += 1e-4 * np.random.default_rng(0).standard_normal(mix.shape)
+    result = separate(mix, RATE, sources=2, iterations=40)
+    assert snr(images[:, :, 0], result.sources).min() > 4.5
 
 
 def test_silence_before_a_duet_is_no_pause_in_it():

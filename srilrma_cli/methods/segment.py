@@ -32,7 +32,6 @@ class Segment:
     sources: int
     outputs: list[int]  # the microphones at which the sources are wanted
     directions: Directions
-    earlier_delays: np.ndarray | None = None  # of the sources heard before this segment
     turns: Turns | None = None  # None if the sources all sound throughout
     owners: list[int] | None = None  # each source's own microphone, if they have them
 

@@ -48,7 +48,7 @@ def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> 
         first, last, whole = waiting.pop()
         step = whole / len(analysis.edges) / analysis.settings.iterations
         log = StageLog(partial(progress, step))
-        block = fit_block(analysis, first, analysis.read(first, last), log, tracker.latest_delays())
+        block = fit_block(analysis, first, analysis.read(first, last), log)
         if whole and analysis.settings.block_s is None and tracker.someone_moved(block.sources):
             # Both of the mover's seats are in this block, and may have crowded someone out.
             middle = (first + last) // 2
@@ -65,7 +65,6 @@ def fit_block(
     first: int,
     levelled: np.ndarray,
     log: StageLog,
-    earlier_delays: np.ndarray | None = None,
     turns: Turns | None = None,
 ) -> Block:
     """With `turns`, the block has their sources, in their order."""
@@ -78,7 +77,6 @@ def fit_block(
         sources=len(turns.spans) if turns else count.fitted,
         outputs=analysis.output_mics,
         directions=analysis.directions,
-        earlier_delays=earlier_delays,
         turns=turns,
     )
     estimate = RECIPES[settings.method](segment, np.random.default_rng([settings.seed, first]), log)

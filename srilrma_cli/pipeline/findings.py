@@ -142,6 +142,7 @@ def _doubts(analysis: Analysis, sources: list[Source], shadows: dict[int, int]) 
         "mixed; place the microphones so that the sources lie to different sides"
         for first, second in Places.of_sources(sources).inseparable()
         if sources[first].solid and sources[second].solid
+        if sources[first].inverted == sources[second].inverted
     ]
 
 

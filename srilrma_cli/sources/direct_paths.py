@@ -18,6 +18,7 @@ _MICS, _CANDIDATES, _MOST = 6, 120, 8  # more only cost time
 _SHARPNESS = 4  # a patch that two sources share then supports no wave in between
 _REAL = 0.067  # of what the first wave explains; a reflection or noise adds less
 _SURE = 0.15  # needed for more sources than microphones, which costs every one of them quality
+_NO_DELAY = 0.25  # samples: echo from all sides adds up there, so such a path needs twice as much
 _EXPLAINED = 0.04  # of all the onsets, by the first wave: below this there is no direct path
 
 
@@ -65,6 +66,7 @@ def direct_paths(signal: np.ndarray, rate: float) -> DirectPaths:
         gains.append(gain.max())
         explained = np.maximum(explained, support[:, chosen[-1:]])
     shares = np.array(gains) / (gains[0] + 1e-20)
-    real = shares > np.where(np.arange(_MOST) < len(signal), _REAL, _SURE)
+    sure = np.where(np.ptp(candidates[:, chosen], axis=0) < _NO_DELAY, 2 * _SURE, _SURE)
+    real = shares > np.where(np.arange(_MOST) < len(signal), _REAL, sure)
     real &= gains[0] > _EXPLAINED * total.sum()
     return DirectPaths(candidates[:, chosen][:, real], shares[real])

@@ -6,7 +6,7 @@ from ..dsp.spans import Span
 from ..dsp.steering import distances
 from ..dsp.stft import Stft
 from .ranking import SAME_PLACE
-from .source import Source, directness, relative_levels, same_levels, transfers
+from .source import Source, directness, inverted_mics, relative_levels, same_levels, transfers
 
 # Correlation of magnitude spectrograms. Independent sources stay below 0.25 even when they leak.
 FOLLOWS, _FOLLOWS_IF_QUIET = 0.4, 0.25
@@ -28,12 +28,14 @@ def describe_sources(
     likeness, apart = envelope_likeness(separated, stft), distances(delays, delays)
     transfer = transfers(signal, separated, stft)
     levels, direct = relative_levels(transfer), directness(transfer, delays)
-    even = same_levels(levels)
+    even, inverted = same_levels(levels), inverted_mics(transfer)
 
     def echoes(n: int, other: int) -> bool:
         """Bands play in rhythm, so following another source proves nothing without its place."""
         quiet, follows = power[n] < _QUIET * power[other], likeness[n, other]
-        same_place = apart[n, other] < 2 * SAME_PLACE and even[n, other]
+        same_place = (
+            apart[n, other] < 2 * SAME_PLACE and even[n, other] and inverted[n] == inverted[other]
+        )
         if same_place:
             return bool(quiet or follows > FOLLOWS)
         if direct[n] < _DIFFUSE * direct[other]:
@@ -45,7 +47,9 @@ def describe_sources(
         owners = [k for k, source in found.items() if source.echo_of is None and echoes(n, k)]
         owner = max(owners, key=likeness[n].__getitem__, default=None)
         faint = bool(power[n] < _FAINT * power.max())
-        found[n] = Source(delays[:, n], levels[:, n], active[n], echo_of=owner, faint=faint)
+        found[n] = Source(
+            delays[:, n], levels[:, n], active[n], echo_of=owner, faint=faint, inverted=inverted[n]
+        )
     return [found[n] for n in range(len(separated))]
 
 

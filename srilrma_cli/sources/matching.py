@@ -35,11 +35,3 @@ def with_priors(delays: np.ndarray, steering: np.ndarray | None) -> np.ndarray:
         return delays
     known = relative_delays(steering)
     return np.hstack([known, np.delete(delays, best_matching(-distances(known, delays)), axis=1)])
-
-
-def with_earlier(delays: np.ndarray, heard: int, earlier: np.ndarray | None) -> np.ndarray:
-    """The first `heard` of `delays`; in place of the rest, earlier ones that were not heard."""
-    if earlier is None or heard >= min(earlier.shape[1], delays.shape[1]):
-        return delays
-    unheard = np.delete(earlier, best_matching(-distances(delays[:, :heard], earlier)), axis=1)
-    return np.hstack([delays[:, :heard], unheard, delays[:, heard:]])[:, : delays.shape[1]]

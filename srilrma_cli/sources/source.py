@@ -10,6 +10,7 @@ from ..dsp.stft import Stft
 
 PAUSE_SECONDS = 0.7  # a turn goes on across a shorter one
 _SAME_LEVELS_DB = 3  # echo alone moves a source's levels by less
+_OPPOSED = -0.3  # mean cosine of the phases; no delay between microphones gives less than −0.22
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Source:
     reference: int = 0  # the microphone whose sound its output has
     echo_of: int | None = None  # the louder source that this one only echoes
     faint: bool = False
+    inverted: tuple[int, ...] = ()  # the figure-of-eight microphones that hear it from behind
     label: str | None = None  # its name in the user's turns
 
     @property
@@ -64,6 +66,12 @@ def same_levels(levels: np.ndarray) -> np.ndarray:
     """(source, source), from (mic, source). A coincident pair tells places apart only by level."""
     decibels = 20 * np.log10(levels + 1e-15)
     return np.ptp(decibels[:, :, None] - decibels[:, None], axis=0) < _SAME_LEVELS_DB
+
+
+def inverted_mics(transfer: np.ndarray) -> list[tuple[int, ...]]:
+    """For each source, the microphones at the first one's place that hear it in opposite phase."""
+    agreement = np.cos(np.angle(transfer * transfer[:, :1].conj())).mean(axis=0)
+    return [tuple(np.flatnonzero(own < _OPPOSED).tolist()) for own in agreement.T]
 
 
 def directness(transfer: np.ndarray, delays: np.ndarray) -> np.ndarray:

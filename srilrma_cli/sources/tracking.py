@@ -9,7 +9,7 @@ from ..dsp.spans import Span, joined
 from .matching import best_matching, output_order
 from .placing import Places
 from .ranking import SAME_PLACE
-from .source import Source, delays_of
+from .source import Source
 
 _MEMORY = 20  # sightings an output; blocks in which it is silent do not age them
 _NEAR = 2 * SAME_PLACE  # two fits scatter twice as far as one
@@ -40,11 +40,6 @@ class Tracker:
             typical = seen[places.distances(places).sum(axis=1).argmin()]
             found.append(replace(typical, active=joined(active), echo_of=None, faint=False))
         return found
-
-    def latest_delays(self) -> np.ndarray | None:
-        """(mic, source): the latest sighting of each output that has one."""
-        known = [seen[-1] for seen in self._sightings if seen]
-        return delays_of(known) if known else None
 
     def someone_moved(self, sources: list[Source]) -> bool:
         """Whether a source is in a new place although every output has been heard before."""

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..dsp.spans import joined, sampled, total
+from ..dsp.spans import Span, joined, sampled, total
 from ..dsp.steering import spread_mics
 from ..prepare.repaired import RepairedRecording
+from .accompaniment import is_accompanied
 from .bearings import Bearings
 from .counting import hides_a_source
 from .direct_paths import direct_paths
@@ -38,7 +39,16 @@ def take_turns(
 
     anyone = total(joined(span for seat in heard.seats for span in seat.active))
     overlap = 1 - sum(map(total, heard.alone)) / anyone
-    solid = sum(total(spans) > SOLID_SECONDS * rate for spans in heard.alone[:regular]) > 1
+    mics = spread_mics(recording.mics, _TRIAL_MICS)
+
+    def sample(spans: tuple[Span, ...]) -> np.ndarray:
+        return recording.working(sampled(spans, _TRIAL_SECONDS * rate))[mics]
+
+    lone = heard.alone[:regular]
+    two = regular == 2 and min(map(total, lone)) > BRIEF_SECONDS * rate
+    if two and is_accompanied(list(map(sample, lone)), recording.plan.working_rate):
+        return False
+    solid = sum(total(spans) > SOLID_SECONDS * rate for spans in lone) > 1
     if solid:
         return not (short and overlap > _MOSTLY_OVERLAP)
     if overlap > _SOME_OVERLAP or wanted > sum(heard.talking) or _drowned(recording, heard):
@@ -47,10 +57,8 @@ def take_turns(
     # A bass, or a band behind a singer, is never the loudest where bearings are taken.
     if regular > 2 or total(heard.alone[0]) <= BRIEF_SECONDS * rate:
         return True
-    mics = spread_mics(recording.mics, _TRIAL_MICS)
-    sample = recording.working(sampled(heard.alone[0], _TRIAL_SECONDS * rate))[mics]
     scales = np.r_[1, delay_scales(bearings)][mics[1:]]
-    return not hides_a_source(fit(sample), scales)
+    return not hides_a_source(fit(sample(lone[0])), scales)
 
 
 def _ceaseless(bearings: Bearings, clearly_heard: int) -> bool:

@@ -15,7 +15,7 @@ _BAND_EDGES_HZ = np.geomspace(850, 7700, 21) - 700  # twenty bands on the mel sc
 _VOICED = 0.25  # height of the autocorrelation's peak
 _FEWEST_VOICED = 20  # frames; a third of a second
 _MOST_TURNS, _LONGEST_SECONDS = 32, 3  # enough to go by, however long the recording
-_FEWEST_TURNS, _LEAST_SHARE = 2, 0.2  # of each voice, so that one excited remark is not a person
+_FEWEST_TURNS = 2  # of each voice, so that one excited remark is not a person
 # A lively talker's pitch varies as much as two people's, so the timbre has to change with it.
 _PITCH_RATIO, _TIMBRE_ERRORS = 1.2, 2.2
 _TRUSTED_TURNS = 6  # of each voice: moods last, so more turns do not make a small change certain
@@ -49,8 +49,7 @@ def describe_turns(recording: RepairedRecording, alone: tuple[Span, ...]) -> np.
 
 def has_two_voices(turns: np.ndarray) -> bool:
     """Whether `describe_turns` fall into a lower and a higher group that sound unlike."""
-    fewest = max(_FEWEST_TURNS, round(_LEAST_SHARE * len(turns)))
-    for split in range(fewest, len(turns) - fewest + 1):
+    for split in range(_FEWEST_TURNS, len(turns) - _FEWEST_TURNS + 1):
         low, high = turns[:split], turns[split:]
         if pitch_ratio(low, high) < _PITCH_RATIO:
             continue

@@ -6,7 +6,7 @@ from ...dsp.steering import relative_delays
 from ...engine.stages import StageLog
 from ...sources.coincident import coincident_gains
 from ...sources.direct_paths import direct_paths
-from ...sources.matching import output_order, with_earlier, with_priors
+from ...sources.matching import output_order, with_priors
 from ...sources.placing import Places
 from ...sources.ranking import rank_rows
 from ..segment import Segment
@@ -36,5 +36,4 @@ def guess_places(segment: Segment, rng: Generator, log: StageLog) -> Places:
             order = output_order(Places(0 * gains, gains), steering, steered=False)
             gains = gains[:, order]
         return Places(0 * gains, gains)
-    delays = with_earlier(rows.delays[:, : segment.sources], rows.sources, segment.earlier_delays)
-    return Places.of_delays(with_priors(delays, steering))
+    return Places.of_delays(with_priors(rows.delays[:, : segment.sources], steering))
