@@ -70,8 +70,12 @@ def test_more_sources_than_microphones(method):
     assert snr(images[:, :, 0], result.sources).min() > 5  # a third of the mixture scores 1.8
 
 
-def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch):
-    twins = SimpleNamespace(delays=np.array([[0, 0], [2.1, 2.1]]))
+@pytest.mark.parametrize(("second", "paths"), [(2.1, False), (1.1, True)])
+def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch, second, paths):
+    twins = SimpleNamespace(delays=np.array([[0, 0], [2.1, second]]))
+    if not paths:
+        none = SimpleNamespace(delays=np.zeros((2, 0)))
+        monkeypatch.setattr("srilrma_cli.methods.fastmnmf.direct_paths", lambda *_: none)
     monkeypatch.setattr("srilrma_cli.methods.fastmnmf.rank_rows", lambda *_: twins)
     result = separate(pair[0], RATE, method="fastmnmf", **QUICK)
     np.testing.assert_allclose(result.delays, line_delays(2), atol=0.15)

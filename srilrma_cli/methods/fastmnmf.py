@@ -9,6 +9,7 @@ from ..engine.mixture import Mixture
 from ..engine.models import FullRank
 from ..engine.stages import StageLog
 from ..sources.arrivals import dominant_delays
+from ..sources.direct_paths import direct_paths
 from ..sources.matching import best_matching, with_priors
 from ..sources.ranking import SAME_PLACE, rank_rows
 from .segment import Estimate, Segment
@@ -41,7 +42,9 @@ def _delays(segment: Segment, rng: Generator, log: StageLog) -> tuple[np.ndarray
     """Those to start from, which priors overrule, and the same sources' as measured."""
     delays = None
     if segment.sources <= segment.mics:
-        delays = rank_rows(segment.mixture, rng, log).delays[:, : segment.sources]
+        delays = direct_paths(segment.signal, segment.rate).delays[:, : segment.sources]
+        if delays.shape[1] < segment.sources:
+            delays = rank_rows(segment.mixture, rng, log).delays[:, : segment.sources]
     # ILRMA can give two rows the same delays, and unlike `auto`, nothing here would part them.
     if delays is None or np.sum(distances(delays, delays) < SAME_PLACE) > segment.sources:
         delays = dominant_delays(segment.signal, segment.stft(_ARRIVAL_WINDOW), segment.sources)
