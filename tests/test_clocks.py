@@ -159,6 +159,15 @@ def test_one_shifted_channel_of_an_array_is_not_taken_for_its_processed_output(o
     assert timing.recorders[1].offset_s == pytest.approx(offset, abs=1e-3)
 
 
+@pytest.mark.parametrize("lag", [40, 160])
+def test_a_change_of_talker_with_no_echo_is_no_loss(lag):
+    noise = np.random.default_rng(0).standard_normal((4, 20 * RATE))
+    first = np.arange(20 * RATE) // (5 * RATE) % 2 == 0
+    own = noise[:2] * [first, ~first]
+    mix = own + 0.1 * np.roll(own[::-1], lag, axis=1) + 1e-2 * noise[2:]
+    assert synced(mix.T)[1].recorders == []
+
+
 def test_a_long_loss_where_the_talker_changes():
     mix = interview()
     _, timing = synced(one_file(mix[:, 0], recorded(mix[:, 1], lost=(10, RATE // 2))))

@@ -8,6 +8,7 @@ from .patterns import Slides
 _NEAR_SECONDS = 6  # slides this brief seldom span two jumps, or two turns
 _SMALLEST_JUMP = 1e-3  # a buffer of 48 samples at 48 kHz; a head that moves gives less
 _ALIKE = 2.5e-4  # slides that differ by less tell of the same jump
+_DIRECT_ALONE = 0.015  # weight: the direct sounds of any two places are nearly so alike
 _RATE_DOUBT = 20e-6  # of the first, rough rate: its error and all that it wanders
 _MOST_VOTES = 2000  # for that rate; more would only take memory
 _KNOT_SECONDS = 30
@@ -32,7 +33,7 @@ def find_jumps(slides: Slides, rate: float) -> list[Jump]:
     left, near = slides.shift - rate * gaps, gaps < _NEAR_SECONDS
     times, (first, last) = _numbered(slides)
     # The patterns of two places have a few echoes in common; one place is as like itself as ever.
-    convincing = 0.4 * np.median(slides.weight[near]) if near.any() else 0.0
+    convincing = max(0.4 * np.median(slides.weight[near]) if near.any() else 0.0, _DIRECT_ALONE)
 
     def across(kept: np.ndarray) -> np.ndarray:
         opened, closed = (np.bincount(n, slides.weight * kept, len(times)) for n in (first, last))

@@ -25,6 +25,8 @@ _DIRECT, _PEAKS = 2.5, 32
 _BLOCKS, _MOUND = 8, 2.0  # times the floor; the power of a block of chance wavers by a fifth
 _LEVEL = 16  # lags that are levelled together: a direct sound and its ringing
 _CEILING = 2.0  # times the usual level; the direct sound then counts as one echo among many
+_SPIKE = 2.0  # times that ceiling, for one lag: two direct sounds alone must not match
+_RIPPLE_HZ = 160  # the band's lower edge rings around any direct sound, and is no echo
 _MATCH = 6.0  # standard deviations
 _REPAIRED_SECONDS = 0.02  # `prepare/repairs.py` finds lags up to this, even in long echo
 _PLACE, _RARE = 1e-3, 0.04  # seconds, and of the time: a lag that is rarer may be an echo's
@@ -81,8 +83,12 @@ def patterns(correlation: np.ndarray, levelled: bool = True) -> np.ndarray:
         gain = np.sqrt(ceiling / np.maximum(power, ceiling))
         places = (np.arange(2 * _REACH) + 0.5) / (_LEVEL // 2) - 0.5
         correlation = correlation * [np.interp(places, np.arange(len(g)), g) for g in gain]
+        correlation = np.clip(correlation, -_SPIKE * np.sqrt(ceiling), _SPIKE * np.sqrt(ceiling))
     unit = correlation / (np.linalg.norm(correlation, axis=1, keepdims=True) + 1e-20)
-    return np.fft.rfft(unit.astype(np.float32), 3 * _REACH, norm="ortho")
+    spectra = np.fft.rfft(unit.astype(np.float32), 3 * _REACH, norm="ortho")
+    if levelled:
+        spectra[:, : 3 * _REACH * _RIPPLE_HZ // RATE] = 0
+    return spectra
 
 
 def slides(spectra: np.ndarray, times: np.ndarray, lags: np.ndarray, pairs: np.ndarray) -> Slides:
