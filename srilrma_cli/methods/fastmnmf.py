@@ -45,7 +45,7 @@ def _delays(segment: Segment, rng: Generator, log: StageLog) -> tuple[np.ndarray
         delays = direct_paths(segment.signal, segment.rate).delays[:, : segment.sources]
         if delays.shape[1] < segment.sources:
             delays = rank_rows(segment.mixture, rng, log).delays[:, : segment.sources]
-    # ILRMA can give two rows the same delays, and unlike `auto`, nothing here would part them.
+    # ILRMA can give two rows the same delays, and the fit would never part them.
     if delays is None or np.sum(distances(delays, delays) < SAME_PLACE) > segment.sources:
         delays = dominant_delays(segment.signal, segment.stft(_ARRIVAL_WINDOW), segment.sources)
     start = with_priors(delays, prior_steering(segment))
