@@ -14,13 +14,13 @@ from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Of the processor that numba compiles for: this one, unless its settings name another.
 FEATURES: str = get_host_cpu_features() if (_SET := numba.config.CPU_FEATURES) is None else _SET
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels allocate nothing, so they do without numba's runtime, which is compiled at every start.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def _build_tag() -> str:
@@ -77,7 +77,6 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            rtsys.initialize(context)
             return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
