@@ -11,10 +11,14 @@ from scenes import RATE, snr
 from scipy.signal import butter, fftconvolve, lfilter, sosfilt
 
 from srilrma_cli import separate
-from srilrma_cli.sources.counting import _two_at_a_pair
+from srilrma_cli.dsp.stft import Stft
+from srilrma_cli.engine.mixture import Mixture
+from srilrma_cli.engine.stages import StageLog
+from srilrma_cli.sources.counting import _two_at_a_pair, hides_a_source
 from srilrma_cli.sources.direct_paths import direct_paths
 from srilrma_cli.sources.lone import is_lone
 from srilrma_cli.sources.noise import is_noisy
+from srilrma_cli.sources.ranking import rank_rows
 
 
 def diffuse(mics, frames):
@@ -147,6 +151,13 @@ def test_a_player_who_is_never_alone_does_not_take_turns():
     mix += 1e-4 * np.random.default_rng(0).standard_normal(mix.shape)
     result = separate(mix, RATE, sources=2, iterations=40)
     assert snr(images[:, :, 0], result.sources).min() > 4.5
+
+
+def test_one_deaf_lobe_does_not_hide_a_second_ambisonic_talker():
+    gains = np.array([[1, 0.2, 0.1, 0.9], [1, 0.9, 0.1, 0.2]])
+    mix = np.c_[voice(1, 6), voice(2, 6)] @ gains + 3e-3 * diffuse(ring(4, 0.3), 6 * RATE)
+    rows = rank_rows(Mixture(mix.T, Stft(4096, 1024)), np.random.default_rng(0), StageLog())
+    assert hides_a_source(rows, scales=np.array([200, 1.2, 1.3]))
 
 
 def test_silence_before_a_duet_is_no_pause_in_it():

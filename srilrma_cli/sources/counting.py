@@ -95,7 +95,7 @@ def hides_a_source(rows: RankedRows, scales: np.ndarray) -> bool:
     first, *others = _distinct(rows)
     # A fit splits a swaying talker in two, but puts both halves in one place.
     apart = delay_distances(rows.delays[:, [first]], rows.delays, scales)[0] > SAME_SEAT
-    if scales.max() < _COINCIDENT:
+    if np.median(scales) < _COINCIDENT:  # a figure-of-eight that faces away hears only echo
         apart |= ~rows.same_levels[first]
     return any(
         apart[row]
