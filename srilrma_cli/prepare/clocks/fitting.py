@@ -33,7 +33,7 @@ def find_jumps(slides: Slides, rate: float) -> list[Jump]:
     left, near = slides.shift - rate * gaps, gaps < _NEAR_SECONDS
     times, (first, last) = _numbered(slides)
     # The patterns of two places have a few echoes in common; one place is as like itself as ever.
-    convincing = max(0.4 * np.median(slides.weight[near]) if near.any() else 0.0, _DIRECT_ALONE)
+    convincing = max(0.3 * np.median(slides.weight[near]) if near.any() else 0.0, _DIRECT_ALONE)
 
     def across(kept: np.ndarray) -> np.ndarray:
         opened, closed = (np.bincount(n, slides.weight * kept, len(times)) for n in (first, last))
