@@ -26,3 +26,7 @@ def _facts(clock: dict[str, Any]) -> str:
     if (more := len(clock["lost"]) - _MOST_LOSSES) > 0:
         facts.append(f"and {more} more")
     return ", ".join(facts)
+
+
+def joined_lines(takes: list[list[str]]) -> list[str]:
+    return [f"joined as parts of one take: {', '.join(names)}" for names in takes]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .clocks import clock_lines
+from .clocks import clock_lines, joined_lines
 from .config import with_config
 from .console import complain, printable
 from .flags import setting_flags, settings_from
@@ -45,7 +45,7 @@ def _text(facts: dict[str, Any]) -> str:
             f"{row['channel']:7}  {level:>8}  {peak:>7}  {row['offset']:9.2g}  "
             f"{row['clipped']:7.2%}  {row['fault'] or ''}".rstrip()
         )
-    lines += clock_lines(facts["clocks"])
+    lines += joined_lines(facts["joined"]) + clock_lines(facts["clocks"])
     lines += [f"warning: {warning}" for warning in facts["warnings"]]
     if plan := facts.get("plan"):
         used = ", ".join(map(str, plan["channels_used"]))

@@ -8,7 +8,7 @@ import click
 
 from ..jobs.task import Outcome
 from ..options import OWN
-from .clocks import clock_lines
+from .clocks import clock_lines, joined_lines
 from .console import LOG, complain, progress_bar, say
 from .signals import stop_if_signalled
 
@@ -79,6 +79,7 @@ class Summary:
             if own:
                 lines += [f"  {line}" for line in _own_lines(report)]
             lines += [f"  {line}" for line in clock_lines(report["clocks"])]
+            lines += [f"  {line}" for line in joined_lines(report["joined"])]
             if any(source["mirror_azimuth_deg"] is not None for source in sources):
                 lines.append("  a line array cannot tell front from back, so both azimuths fit")
             if (gain := report["output"]["gain"]) != 1:

@@ -9,8 +9,10 @@ import numpy as np
 class Recording(Protocol):
     rate: int
     channels: int
-    frames: int
     step: float  # between neighbouring sample values; 0 for floats
+
+    @property
+    def frames(self) -> int: ...
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Float64 samples (channel, frame)."""

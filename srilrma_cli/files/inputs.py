@@ -1,4 +1,4 @@
-"""One input: a file, standard input, or several files that are the channels of one recording."""
+"""One input: a file, standard input, or the files that one recording is made of."""
 
 import io
 import shutil
@@ -13,9 +13,10 @@ from ..errors import FileError
 from ..prepare.clocks.timing import Timing
 from .audio import AudioFile, open_audio
 from .broadcast import Timestamp
+from .parts import Parts, named_warnings
+from .splits import DAY_SECONDS, joined_parts, may_be_parts
 
 STDIN = Path("-")
-_DAY_SECONDS = 86400
 
 
 class Input:
@@ -25,22 +26,35 @@ class Input:
     """
 
     def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack) -> None:
-        self.files = [_open(path, cleanup) for path in paths]
-        self.rate, self.frames = max(file.rate for file in self.files), self.files[0].frames
+        self.given, self._prepared = [_open(path, cleanup) for path in paths], False
+        self.files: list[AudioFile | Parts] = [*self.given]
+        if may_be_parts(
+            self.given
+        ):  # the number of channels depends on which are parts of one take
+            self.prepare()
+            self.files = joined_parts(self.given)
+        self.rate = max(file.rate for file in self.files)
         self.channels = sum(file.channels for file in self.files)
         self.step = max(file.step for file in self.files)
 
+    @property
+    def frames(self) -> int:
+        return self.files[0].frames
+
     def prepare(self) -> None:
-        for file in self.files:
+        for file in () if self._prepared else self.given:
             file.prepare()
-        self.frames = self.files[0].frames
+        self._prepared = True
 
     @property
     def warnings(self) -> list[str]:
-        """Each names its file, unless it is true of them all."""
-        shared = [t for t in self.files[0].warnings if all(t in f.warnings for f in self.files)]
-        own = [f"{f.name}: {text}" for f in self.files for text in f.warnings if text not in shared]
-        return shared + own
+        return named_warnings(self.files)
+
+    @property
+    def joined(self) -> list[list[str]]:
+        """The names of the files that make up each split take, in order."""
+        takes = (file.files for file in self.files if isinstance(file, Parts))
+        return [[PurePath(part.name).name for part in take] for take in takes]
 
     @property
     def track_names(self) -> list[str]:
@@ -60,7 +74,7 @@ class Input:
                 start = timing.covered[channel][0] if channel else timing.origin
                 samples = round(file.timestamp.samples * self.rate / file.rate) - start
                 if samples < 0:  # late in the day before
-                    samples %= _DAY_SECONDS * self.rate
+                    samples %= DAY_SECONDS * self.rate
                 return file.timestamp._replace(samples=min(samples, 2**64 - 1))
             channel += file.channels
         return self.files[0].timestamp

@@ -49,7 +49,7 @@ def apply_filters(task: Task, saved: SavedFilters, overwrite: bool, progress: Pr
         recording = Input(task.paths, cleanup)
         channels = _channels(recording, saved.report)
         digests, filters = (
-            [file.sha256() for file in recording.files],
+            [file.sha256() for file in recording.given],
             saved.report["files"][FILTERS],
         )
         fingerprint, names = (
@@ -139,6 +139,7 @@ def _write(
         ],
         "residual": residual,
         "output": report["output"] | {"gain": 1.0},
+        "joined": recording.joined,
         "blocks": None,
         "delay_history": [],
         "warnings": recording.warnings + _length_warning(saved.bank, frames),

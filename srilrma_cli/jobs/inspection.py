@@ -48,6 +48,7 @@ def _learn(
     rate = recording.rate
     kinds = " + ".join(dict.fromkeys(file.kind for file in recording.files))
     facts |= {"format": kinds, "rate": rate, "seconds": recording.frames / rate}
+    facts["joined"] = recording.joined
 
     def note(checks: Checks) -> None:
         facts["seconds"] = checks.timing.frames / rate

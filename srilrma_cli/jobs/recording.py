@@ -61,7 +61,7 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
     batch = replace(batch, knowledge=replace(batch.knowledge, turns=task.turns))
     with ExitStack() as cleanup:
         recording, selection = open_input(task.paths, batch.settings, batch.knowledge, cleanup)
-        digests = [file.sha256() for file in recording.files]
+        digests = [file.sha256() for file in recording.given]
         fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
         if report := earlier_result(
@@ -130,6 +130,7 @@ def _separate(
             names[count] = report["residual"]["file"]
         gain = tracks.finish(names, encoding)
 
+    report["joined"] = recording.joined
     report["warnings"] = recording.warnings + report["warnings"]
     report["output"] = {"channels": [channel + 1 for channel in channels], "gain": gain}
     seconds = {"checking_s": checked - started, "separating_s": time.perf_counter() - checked}

@@ -16,6 +16,7 @@ from ..prepare.clocks.syncing import synchronise
 from ..prepare.dereverberated import Dereverberated
 from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
+from ..prepare.safety import Unclipped, find_safety_copies
 from ..prepare.selection import Selection
 from ..sources.conversation import find_conversation, given_conversation
 from ..sources.counting import Count, check_priors, count_sources
@@ -43,7 +44,9 @@ def analyse(
     """`on_checked` sees the channels' checks even if the recording is then refused."""
     check_block_size(recording.frames, recording.rate, settings, len(selection.channels))
     recording, timing = synchronise(recording, selection.channels, settings.ref_channel)
-    checks = check_channels(recording, selection, settings, timing)
+    if copies := find_safety_copies(recording, selection.channels):
+        recording = Unclipped(recording, copies)
+    checks = check_channels(recording, selection, settings, timing, copies)
     on_checked(checks)
     plan = make_plan(selection, settings, checks)
     patched = (

@@ -19,6 +19,7 @@ from .close_miking import OwnMics, own_microphones
 from .faults import UNRELATED, Fault, dropouts, find_faults, find_hissing, find_outsiders
 from .patching import Patched
 from .relations import deaf_frames, related_groups
+from .safety import SafetyCopy
 from .selection import Selection
 from .statistics import Statistics, measure_channels
 
@@ -70,7 +71,11 @@ class Checks:
 
 
 def check_channels(
-    recording: Recording, selection: Selection, settings: Settings, timing: Timing
+    recording: Recording,
+    selection: Selection,
+    settings: Settings,
+    timing: Timing,
+    copies: list[SafetyCopy],
 ) -> Checks:
     rate, channels = recording.rate, selection.channels
     if (seconds := recording.frames / rate) < _SHORTEST_SECONDS:
@@ -78,7 +83,7 @@ def check_channels(
     recording = bridged_absences(recording, timing, channels)
     stats = measure_channels(recording, channels)
     absent = absent_frames(timing, channels, rate, stats.frame)
-    faults, bins = _find_faults(stats, channels, recording, close=True)
+    faults, bins = _find_faults(stats, channels, recording, copies, close=True)
     rows = [row for row in range(len(channels)) if row not in faults]
     # At a close microphone, what would be a burst, a dropout or a stranger is somebody's own.
     owners = own_microphones(recording, selection, settings, stats, rows, absent)
@@ -93,7 +98,7 @@ def check_channels(
     if bursts := [burst for burst in bursts if not overlapping(gaps, *burst.span)]:
         recording = Patched(recording, channels, bursts)
         stats = measure_channels(recording, channels)
-    faults, bins = _find_faults(stats, channels, recording, close=False)
+    faults, bins = _find_faults(stats, channels, recording, copies, close=False)
     for row, fault in faults.items():
         if timing.files and timing.unaligned(channels[row]) and fault.cause == UNRELATED:
             faults[row] = Fault(f"({timing.files[channels[row]]}) {UNALIGNED}")
@@ -129,13 +134,27 @@ def _own_tracks(
 
 
 def _find_faults(
-    stats: Statistics, channels: list[int], recording: Recording, close: bool
+    stats: Statistics,
+    channels: list[int],
+    recording: Recording,
+    copies: list[SafetyCopy],
+    close: bool,
 ) -> tuple[dict[int, Fault], int]:
     """Those of `close` microphones, or else of an array; and the bins that hold signal."""
     bins, numbers = working_band(stats, recording.rate)[1], [channel + 1 for channel in channels]
-    faults = find_faults(stats, numbers, recording.step, bins, close)
+    known = {channels.index(copy.channel): _safety_fault(copy, channels) for copy in copies}
+    faults = find_faults(stats, numbers, recording.step, bins, close, known)
     live = [row for row in range(len(channels)) if row not in faults]
     return faults | (find_hissing if close else find_outsiders)(stats, live, bins), bins
+
+
+def _safety_fault(copy: SafetyCopy, channels: list[int]) -> Fault:
+    recipe = np.eye(len(channels))[channels.index(copy.main)] / copy.gain
+    return Fault(
+        f"is a copy of channel {copy.main + 1}, {20 * np.log10(copy.gain):.0f} dB quieter, and "
+        "only stands in where that one clips",
+        recipe,
+    )
 
 
 def _outages(

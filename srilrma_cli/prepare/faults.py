@@ -26,10 +26,15 @@ class Fault:
 
 
 def find_faults(
-    stats: Statistics, numbers: list[int], step: float, bins: int, close: bool
+    stats: Statistics,
+    numbers: list[int],
+    step: float,
+    bins: int,
+    close: bool,
+    known: dict[int, Fault],
 ) -> dict[int, Fault]:
     """Faults by row of the stats. `numbers` name the rows; only the lowest `bins` hold signal."""
-    faults = {}
+    faults = dict(known)
     power = stats.power.mean(axis=1)
     for row in np.flatnonzero(power <= _INAUDIBLE * power.max()).tolist():
         stuck = stats.low[row] == stats.high[row] != 0

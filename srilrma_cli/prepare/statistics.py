@@ -62,7 +62,10 @@ def measure_channels(recording: Recording, channels: list[int]) -> Statistics:
         where = slice(None), slice(start // frame, start // frame + pieces.shape[1])
         eighths = pieces.reshape(count, -1, 8, frame // 8)
         still = np.ptp(eighths, axis=3) == 0
-        frozen[where] = np.sum(still & ~still.all(axis=0), axis=2) >= 3
+        # The flat top of a clipped wave holds still too, but at the frame's own peak.
+        tops = np.abs(eighths[..., 0]) >= 0.99 * np.abs(pieces).max(axis=2, keepdims=True)
+        tops &= ~still.all(axis=2, keepdims=True)
+        frozen[where] = np.sum(still & ~tops & ~still.all(axis=0), axis=2) >= 3
         silent = np.any(still & (eighths[..., 0] == 0), axis=2)
         means[where] = np.where(silent, np.nan, np.sum(pieces * window, axis=2) / window.sum())
 

@@ -8,7 +8,8 @@ _WORD_SECONDS = 0.1  # less is a click, which the list of clocks tells of
 
 UNALIGNED = (
     "shares no sound with the others at any offset, so it cannot be aligned (check that it is of "
-    "the same take)"
+    "the same take; if it is a later part of one, nothing shows where it goes, so join the parts "
+    "first)"
 )
 
 
@@ -18,6 +19,7 @@ def isolated_notice(timing: Timing, channels: list[int]) -> str:
         f"its channels{f' ({names})' if names else ''} share no sound at any offset, so they "
         "cannot be aligned or separated, and each is written as it is; that is right for people "
         "in different rooms, but otherwise check that they are of the same take"
+        + ("; if they are parts of one take, join them first" if names else "")
     )
 
 
