@@ -55,6 +55,13 @@ def test_the_encoders_lead_in_is_dropped(tmp_path, pair, container, codec, video
     assert match.argmax() == 0
 
 
+@pytest.mark.parametrize(("container", "codec"), [("matroska", "flac"), ("ipod", "alac")])
+def test_tags_that_are_not_utf8(tmp_path, container, codec):
+    content = encoded(tmp_path, container, codec, NOISE[:, :2])
+    samples, _ = opened(tmp_path, content.replace(b"Lav", b"L\xe4\xff"))
+    np.testing.assert_array_equal(samples, NOISE[:, :2])
+
+
 def test_chunks_after_the_audio_are_not_sound(tmp_path):
     text = b"All rights reserved. " * 96
     aiff = saved(NOISE, "AIFF") + b"(c) " + struct.pack(">I", len(text)) + text

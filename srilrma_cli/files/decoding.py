@@ -16,6 +16,10 @@ _CONTAINERS = (
     "tta,w64,wav,wv"
 )
 _OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+# PyAV 19 takes tags in any encoding. Earlier versions fail on all but UTF-8 unless told otherwise.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 # For the others, FFmpeg only estimates one.
 _STATE_THEIR_LENGTH = {"ape", "asf", "avi", "flac", "mov", "mxf", "tta", "wv"}
 _PIPED_AVI_FRAMES = 2**30
@@ -152,9 +156,7 @@ class Decoder:
             source = closed_w64_start(nameless) or nameless
             nameless.seek(0)
             try:
-                container = av.open(
-                    source, "r", container_options=_OPTIONS, metadata_errors="replace"
-                )
+                container = av.open(source, "r", container_options=_OPTIONS, **_ANY_TAGS)
             except (av.FFmpegError, OSError) as error:
                 raise Unreadable from error
             try:
