@@ -10,13 +10,18 @@ def adjoint(a):
     return a.conj().swapaxes(-1, -2)
 
 
+def log_abs_det(a):
+    """By singular values, as `slogdet` warns for no reason on ARM."""
+    return np.log(np.linalg.svd(a, compute_uv=False)).sum(axis=-1)
+
+
 def variance(t, v):
     return np.einsum("ink,nkj->inj", t, v)
 
 
 def likelihood(x, W, r):
     """Eq. (7)."""
-    log_det = 2 * np.linalg.slogdet(W)[1].sum()
+    log_det = 2 * log_abs_det(W).sum()
     return np.sum(np.abs(W @ x) ** 2 / r + np.log(r)) - x.shape[2] * log_det
 
 
@@ -47,7 +52,7 @@ def cost(x, W, r, law):
     (name, _, shape), ratio = law.partition(":"), np.abs(W @ x) ** 2 / r
     shape = float(shape or 2)
     misfit = (1 + shape / 2) * np.log1p(2 * ratio / shape) if name == "t" else ratio ** (shape / 2)
-    return np.sum(misfit + np.log(r)) - 2 * x.shape[2] * np.linalg.slogdet(W)[1].sum()
+    return np.sum(misfit + np.log(r)) - 2 * x.shape[2] * log_abs_det(W).sum()
 
 
 def update_source_model(power, t, v, z, law):
@@ -147,12 +152,12 @@ def full_rank_step(x, parts, update):
         total[:, p["frames"]] += p["v"][..., None, None] * p["R"][:, None]
     inverse = np.linalg.inv(total)
     z = np.einsum("ijab,ibj->ija", inverse, x)
-    likelihood = np.einsum("iaj,ija->", x.conj(), z).real + np.linalg.slogdet(total)[1].sum()
+    likelihood = np.einsum("iaj,ija->", x.conj(), z).real + log_abs_det(total).sum()
     cost, updated = 0, []
     for p in parts:
         v, R, frames, alpha, nu = p["v"], p["R"], p["frames"], p["alpha"], p["nu"]
         distance = np.einsum("iab,iba->", np.linalg.inv(R), p["R0"]).real
-        cost += nu * (distance + np.linalg.slogdet(R)[1].sum())
+        cost += nu * (distance + log_abs_det(R).sum())
         cost += alpha * np.sum(p["v0"] / v + np.log(v))
         outer = np.einsum("ija,ijb->ijab", z[:, frames], z[:, frames].conj())
         if update == "v":

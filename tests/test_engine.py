@@ -10,6 +10,7 @@ from srilrma_cli.dsp.steering import null_beamformers, plane_waves
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.engine.delays import improved_delays
 from srilrma_cli.engine.fit import Fit
+from srilrma_cli.engine.kernels.lanes import WIDTH
 from srilrma_cli.engine.loop import iterate
 from srilrma_cli.engine.mixture import Mixture
 from srilrma_cli.engine.models import (
@@ -28,6 +29,7 @@ from srilrma_cli.engine.penalties import (
     SteeringPenalty,
     TargetPenalty,
 )
+from srilrma_cli.sources.angular_mixture import class_weights, directions
 
 
 def complex_normal(rng, *shape):
@@ -116,7 +118,7 @@ def test_laplace_models_match_the_equations(shared):
         W = eq.update_rows(x, W, np.broadcast_to(2 * norms(W), x.shape))
     assert_close(fit.demixing, W)
     if shared:
-        log_det = 2 * np.linalg.slogdet(W)[1].sum()
+        log_det = 2 * eq.log_abs_det(W).sum()
         assert last.likelihood == pytest.approx(norms(W).sum() - x.shape[2] * log_det, rel=1e-5)
 
 
@@ -186,7 +188,22 @@ def test_a_copy_iterates_like_the_original_and_apart_from_it(model, duplicate):
 def test_copies_stay_aligned_for_vector_loads(duplicate):
     mixture = random_problem(2)[0].mixture
     copies = [duplicate(mixture) for _ in range(8)]
-    assert all(each.packed.floats.ctypes.data % 64 == 0 for each in copies)
+    assert all(each.packed.floats.ctypes.data % (4 * WIDTH) == 0 for each in copies)
+
+
+def test_the_flags_that_determinants_raise_on_arm_are_no_warnings(monkeypatch):
+    slogdet = np.linalg.slogdet
+
+    def flagging(matrices):
+        np.divide([1.0, 0.0], 0.0)
+        return slogdet(matrices)
+
+    expected = random_problem(2)[0].sweep()
+    usual = np.tile(np.eye(2, dtype=complex), (5, 2, 1, 1))
+    points = directions(complex_normal(np.random.default_rng(0), 5, 2, 9))
+    monkeypatch.setattr(np.linalg, "slogdet", flagging)
+    assert random_problem(2)[0].sweep() == expected
+    np.testing.assert_allclose(class_weights(points, usual), 0.5, rtol=1e-5)
 
 
 @pytest.mark.parametrize("weight", [0.0, 0.05, 3.0])
@@ -201,7 +218,7 @@ def test_row_update_reaches_the_minimum_of_a_general_optimiser(weight):
 
         def cost(parts, i=i, W=W):
             row = parts[:3] + 1j * parts[3:]
-            log_det = 2 * np.linalg.slogdet(np.vstack([W[:2], row]))[1]
+            log_det = 2 * eq.log_abs_det(np.vstack([W[:2], row]))
             miss = np.sum(np.abs(row @ A[i] - [0, 0, 1]) ** 2)
             return (row @ D[i] @ row.conj()).real + weight * miss - log_det
 

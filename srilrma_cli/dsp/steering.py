@@ -17,6 +17,12 @@ def adjoint(matrices: np.ndarray) -> np.ndarray:
     return matrices.conj().swapaxes(-1, -2)
 
 
+def log_abs_det(matrices: np.ndarray) -> np.ndarray:
+    """On ARM, LAPACK raises floating-point flags for sound complex matrices, and NumPy warns."""
+    with np.errstate(all="ignore"):
+        return np.linalg.slogdet(matrices)[1]
+
+
 def null_beamformers(steering: np.ndarray) -> np.ndarray:
     """Filters (bin, source, mic) that each pass one source and cancel the rest.
 
@@ -25,9 +31,11 @@ def null_beamformers(steering: np.ndarray) -> np.ndarray:
     """
     _, mics, sources = steering.shape
     gram = adjoint(steering) @ steering
-    filters = np.linalg.solve(gram + _RIDGE * np.eye(sources), adjoint(steering))
+    # Rounding would swallow a fixed ridge under very long vectors.
+    ridge = np.maximum(_RIDGE, 1e-12 * np.abs(gram).max(axis=2).max(axis=1, keepdims=True))
+    filters = np.linalg.solve(gram + ridge[:, None] * np.eye(sources), adjoint(steering))
     strengths = np.sqrt(np.maximum(np.linalg.eigvalsh(gram), 0))
-    gains = strengths / (strengths**2 + _RIDGE)
+    gains = strengths / (strengths**2 + ridge)
     filters[gains.max(axis=1) >= _WORST_CONDITION * gains.min(axis=1)] = np.eye(sources, mics)
     return filters
 

@@ -4,6 +4,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from ..dsp.steering import log_abs_det
 from ..dsp.threads import share
 from .kernels.factors import BASIS_STEP
 from .kernels.lanes import WIDTH
@@ -44,7 +45,7 @@ class Fit(Generic[Model]):
         self._spatial = Spatial(
             mixture.packed,
             Packed.of(demixing, np.complex128, fill=np.eye(mics)),
-            Packed.of(2 * np.linalg.slogdet(demixing)[1], np.float64),
+            Packed.of(2 * log_abs_det(demixing), np.float64),
             Packed.of(np.ones(bins), np.float32),
             mixture.frames,
             NOISE,

@@ -6,7 +6,7 @@ covariance in each bin; its weight in a frame is the share of the bins that it d
 
 import numpy as np
 
-from ..dsp.steering import adjoint
+from ..dsp.steering import adjoint, log_abs_det
 
 _DIFFUSE = 1e-3  # added to each covariance, as a few frames cannot show every direction
 _ROUNDS, _WEIGHT_STEPS = 3, 5  # the weights settle in fifteen steps; covariances need fewer
@@ -39,7 +39,7 @@ def class_weights(points: np.ndarray, usual: np.ndarray) -> np.ndarray:
     covariances, weights = usual, np.full((classes, points.shape[2]), 1 / classes, np.float32)
     for remaining in reversed(range(_ROUNDS)):
         spread = _spread(covariances, points)
-        fit = -mics * np.log(spread) - np.linalg.slogdet(covariances)[1][..., None].astype("f4")
+        fit = -mics * np.log(spread) - log_abs_det(covariances)[..., None].astype("f4")
         likelihood = np.exp(np.maximum(fit - fit.max(axis=1, keepdims=True), -30))
         for _ in range(_WEIGHT_STEPS):
             inverse = 1 / np.einsum("ikj,kj->ij", likelihood, weights)
