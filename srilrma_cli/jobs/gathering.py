@@ -11,10 +11,11 @@ from pathlib import Path
 from ..dsp.turns import natural_order
 from ..errors import InputError, SettingsError
 from ..files.audio import is_audio
-from ..files.inputs import STDIN
+from ..files.failures import RAW_SUFFIXES
+from ..files.inputs import STDIN, is_pipe
 from ..files.ownership import own_files
 from ..files.patterns import absolute_parts
-from ..files.rttm import load_turns, recording_id, recording_in
+from ..files.rttm import load_turns, only_recording, recording_id, recording_in
 from .task import Task
 
 # These are taken unseen: if one is damaged, a failure that says so beats a silent skip.
@@ -26,12 +27,16 @@ _AUDIO_SUFFIXES = {
 }
 
 
-def gather(inputs: tuple[Path, ...], output: Path | None, merge: bool) -> list[Task]:
+def gather(
+    inputs: tuple[Path, ...], output: Path | None, merge: bool, raw: bool = False
+) -> list[Task]:
     """A task for each recording. A folder's tree is mirrored under `output`.
 
     Inputs of one name, such as scenes/*/mix.wav, keep as much of their paths as tells them apart.
+    With `raw`, a folder's headerless files are taken too.
     """
-    found = [(given, *pair) for given in inputs for pair in _expand(given, output)]
+    suffixes = _AUDIO_SUFFIXES.union(RAW_SUFFIXES if raw else ())
+    found = [(given, *pair) for given in inputs for pair in _expand(given, output, suffixes)]
     if not found:
         raise InputError(f"{inputs[0]}: no audio files in this folder; check the path")
     if merge:
@@ -57,7 +62,12 @@ def with_turns(tasks: list[Task], file: str | None) -> list[Task]:
     for task in tasks:
         # By the input's path, so that -o has no part in it.
         place = task.paths[0].parent / task.folder.name
-        name = next(iter(turns)) if len(tasks) == len(turns) == 1 else recording_in(turns, place)
+        name = recording_in(turns, place)
+        if name is None and len(tasks) == len(turns) == 1:
+            # A pipe has no name for the turns to contradict.
+            name = (
+                next(iter(turns)) if is_pipe(task.paths[0]) else only_recording(turns, place, file)
+            )
         in_folder = recording_id("/".join(absolute_parts(place)[-2:]))
         if name is None:
             wanted = in_folder if namesakes[place.name] > 1 else recording_id(place.name)
@@ -128,18 +138,20 @@ def _key(folder: Path) -> Path:
     return Path(os.path.realpath(folder))
 
 
-def _expand(path: Path, output: Path | None) -> list[tuple[Path, Path]]:
+def _expand(path: Path, output: Path | None, suffixes: set[str]) -> list[tuple[Path, Path]]:
     if path == STDIN:
         return [(path, Path("stdin"))]
     if not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         return [(path, Path(path.name))]
-    files = list(_walk(path, output and _key(output), set()))
+    files = list(_walk(path, output and _key(output), suffixes, set()))
     if not files and _key(path) != (output and _key(output)):  # a glob may name the output
         return [(path, Path(_key(path).name))]  # fails in its turn, like any other bad input
     return [(file, file.relative_to(path) if file != path else Path(path.name)) for file in files]
 
 
-def _walk(folder: Path, output: Path | None, ancestors: set[Path]) -> Iterator[Path]:
+def _walk(
+    folder: Path, output: Path | None, suffixes: set[str], ancestors: set[Path]
+) -> Iterator[Path]:
     """Audio files in natural order. Hidden files, the output and earlier results are not input."""
     try:
         entries = sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name))
@@ -152,8 +164,8 @@ def _walk(folder: Path, output: Path | None, ancestors: set[Path]) -> Iterator[P
             continue
         if entry.is_dir():
             if _key(entry) != output and _key(entry) not in ancestors:
-                yield from _walk(entry, output, ancestors)
-        elif entry.suffix.lower() in _AUDIO_SUFFIXES or (_untyped(entry) and is_audio(entry)):
+                yield from _walk(entry, output, suffixes, ancestors)
+        elif entry.suffix.lower() in suffixes or (_untyped(entry) and is_audio(entry)):
             yield entry
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..files.patterns import PLACEHOLDER, matching_file, matching_files
 from ..files.report import Report, read_report
-from ..files.rttm import TURNS, read_turns, recording_id, recording_in
+from ..files.rttm import TURNS, only_recording, read_turns, recording_id, recording_in
 from ..files.stored import is_result
 from .diarisation import diarisation_error
 
@@ -74,7 +74,7 @@ class Sweep:
         recordings = self._read_turns(file)
         name = recording_in(recordings, folder)
         if name is None and len(recordings) == 1 and self._unmistakable():
-            (name,) = recordings
+            name = only_recording(recordings, folder, file)
         if name is None:
             raise InputError(
                 f"{file}: it has no turns for this recording; put '{recording_id(folder.name)}' "
