@@ -76,4 +76,7 @@ def _checked_samples(given: Any) -> np.ndarray:
         raise InputError(
             f"the samples have shape {samples.shape} and type {samples.dtype}; {way_out}"
         )
+    if samples.itemsize > 8:  # what float64 cannot hold becomes infinity, which is refused later
+        with np.errstate(over="ignore"):
+            return samples.astype(np.float64)
     return samples

@@ -17,6 +17,8 @@ _OF_RECORDINGS = ("channels", "images", "dereverb", "block_s", "save_filters")
 _OF_THE_TRANSFORM = ("window", "window_ms", "hop_ms")
 _MOST_BASES = 2048
 _PAPERS_RATE = 16000
+_SMALLEST_PEAK, _LARGEST_PEAK = 1e-30, 1e30  # as for samples: float32 holds these with room
+_LARGEST_START = np.float64(1e100)  # which the checks can square; the fit has narrower limits
 
 
 def demix(
@@ -54,7 +56,7 @@ def demix(
     else:
         sizes = {}
         given["bases"] = np.asanyarray(bases)
-    start = {name: checked_array(name, v) for name, v in given.items() if v is not None}
+    start = {name: _in_double(name, v) for name, v in given.items() if v is not None}
     settings = _settings(options | {"method": method}, start, len(x))
     if settings.azimuths is not None:
         start["delays"] = _delays_of_directions(settings, len(x), rate)
@@ -64,10 +66,7 @@ def demix(
         raise SettingsError("callback cannot be called; give a function of one argument")
     hertz = _PAPERS_RATE if rate is None else checked_rate(rate)
     with using_threads(checked_threads(threads)):
-        result = run_published(x, settings, start, hertz, callback)
-    if not np.isfinite(result.costs).all():
-        raise InputError("the optimisation diverged; give a start nearer the spectrogram's scale")
-    return result
+        return run_published(x, settings, start, hertz, callback)
 
 
 def _checked_spectrogram(given: Any) -> np.ndarray:
@@ -82,7 +81,22 @@ def _checked_spectrogram(given: Any) -> np.ndarray:
         raise InputError(f"the spectrogram is {x.dtype}, so it has no phases; {way_out}, complex")
     if not x.any():
         raise InputError("the spectrogram is all zeros; give one with sound in it")
+    with np.errstate(over="ignore"):
+        peak = np.abs(x).max()
+    if not _SMALLEST_PEAK <= peak <= _LARGEST_PEAK:
+        raise InputError(
+            f"the spectrogram's peak is {np.format_float_scientific(peak, 0, trim='-')}; "
+            f"scale it to between {_SMALLEST_PEAK:.0e} and {_LARGEST_PEAK:.0e}"
+        )
     return x.copy()
+
+
+def _in_double(name: str, given: Any) -> np.ndarray:
+    """LAPACK has neither half nor extended precision."""
+    values = checked_array(name, given)
+    if values.size and max(np.abs(values.real).max(), np.abs(values.imag).max()) > _LARGEST_START:
+        raise InputError(f"{name} holds values over {_LARGEST_START:.0e}; scale it down")
+    return values.astype(complex if values.dtype.kind == "c" else float)
 
 
 def _settings(options: dict[str, Any], start: dict[str, np.ndarray], mics: int) -> Settings:
@@ -162,3 +176,5 @@ def _check_values(name: str, values: np.ndarray) -> None:
         raise SettingsError(f"{name} is complex; give real numbers")
     elif name in ("bases", "activations", "partition") and (values.min() < 0 or not values.any()):
         raise SettingsError(f"{name} is negative or all zeros; give factors above zero")
+    elif name == "partition" and not values.any(axis=0).all():
+        raise SettingsError("partition gives some basis to no source; give factors above zero")

@@ -60,6 +60,19 @@ def test_numbers_that_are_no_array(pair, name, value):
         separate(pair[0], RATE, **{name: value})
 
 
+@pytest.mark.parametrize("peak", [np.float32(3e38), 1e200, np.finfo(np.longdouble).max])
+def test_huge_samples(pair, peak):
+    with pytest.raises(InputError, match=r"channel \d holds"):
+        separate((pair[0] / np.abs(pair[0]).max()).astype(type(peak)) * peak, RATE)
+
+
+def test_huge_priors_and_turns(pair):
+    with pytest.raises(SettingsError, match="values over 1e150"):
+        separate(pair[0], RATE, steering=np.full((513, 2, 2), 1e200), **QUICK)
+    with pytest.raises(SettingsError, match="in seconds"):
+        separate(pair[0], RATE, turns=[("Ann", 0, 10**400)])
+
+
 def test_a_rate_from_an_npz_file(pair):
     assert separate(pair[0], np.array(RATE), **QUICK).rate == RATE
 

@@ -1,5 +1,7 @@
 """The published methods on a spectrogram, against the plain equations."""
 
+import re
+
 import equations as eq
 import numpy as np
 import pytest
@@ -128,6 +130,7 @@ def test_the_three_forms_of_priors_and_any_scale():
         ("at most 2 sources", {"bases": np.ones((513, 3, 4))}),
         ("negative", {"activations": -np.ones((2, 3, 376))}),
         ("basis=5", {"bases": 5, "activations": np.ones((2, 3, 376))}),
+        ("no source", {"partition": [[1, 0], [1, 0]]}),
         ("NaN", {"delays": [[0, np.nan], [0, 1]]}),
         ("bin=513, mic=2, source", {"steering": np.ones((513, 3, 2))}),
         ("no use for bases", {"method": "auxiva", "bases": np.ones((513, 2, 4))}),
@@ -147,3 +150,55 @@ def test_a_wrong_start_never_reaches_a_kernel(cause, options):
 def test_a_wrong_spectrogram(wrong):
     with pytest.raises(InputError, match="the spectrogram"):
         demix(wrong)
+
+
+SMALL = X[:, ::16, :60] / np.abs(X[:, ::16, :60]).max()
+STARTS = {
+    "demixing": np.tile(np.eye(2), (33, 1, 1)),
+    "bases": np.ones((33, 2, 3)),
+    "activations": np.ones((2, 3, 60)),
+    "partition": np.ones((2, 3)),
+    "steering": plane_waves(np.array([[0, 0], [1, -1]]), np.linspace(0, np.pi, 33)),
+    "delays": np.array([[0, 1.0], [0, -1]]),
+}
+
+
+@pytest.mark.parametrize(
+    ("peak", "kind"), [(1e200, "c16"), (1e308, "c16"), (1e-200, "c16"), (3e38, "c8")]
+)
+def test_a_spectrogram_out_of_range(peak, kind):
+    with pytest.raises(InputError, match=re.escape(f"peak is {peak:.0e}; scale it")):
+        demix((peak * SMALL).astype(kind))
+
+
+@pytest.mark.parametrize("peak", [2e-30, 5e29])
+def test_the_ends_of_the_range_only_scale_the_result(peak):
+    usual, scaled = (demix((s * SMALL).astype("c8"), iterations=3) for s in (1, peak))
+    assert_close(scaled.spectrograms / peak, usual.spectrograms)
+    assert_close(scaled.bases / peak**2, usual.bases)
+
+
+@pytest.mark.parametrize("scale", [1e38, 1e200, 1e308])
+@pytest.mark.parametrize("name", STARTS)
+def test_a_huge_start(name, scale):
+    with pytest.raises(InputError, match=f"{name} holds .*; scale it down"):
+        demix(SMALL, **{name: scale * STARTS[name]})
+
+
+def test_no_callback_sees_a_fit_that_overflowed():
+    seen = []
+    with pytest.raises(InputError, match="diverged"):
+        demix(SMALL, callback=seen.append, demixing=1e-200 * STARTS["demixing"])
+    assert not seen
+
+
+@pytest.mark.parametrize("regularizer", ["steering", "filter"])
+def test_long_steering_vectors_that_coincide_in_a_bin(regularizer):
+    result = demix(SMALL, steering=1e12 * STARTS["steering"], regularizer=regularizer, iterations=4)
+    assert_close(result.spectrograms.sum(axis=0), SMALL[0])
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.longdouble, int])
+def test_a_start_of_any_precision(kind):
+    result = demix(SMALL, demixing=STARTS["demixing"].astype(kind), iterations=2)
+    np.testing.assert_array_equal(result.filters, demix(SMALL, iterations=2).filters)

@@ -79,7 +79,9 @@ def _vectors(name: str, given: Any) -> Vectors:
         values = np.array(values, np.complex128)
         power = np.square(np.abs(values)).sum(axis=(0, 1))
     if not np.isfinite(power).all() or not power.all():
-        raise SettingsError(f"{name}: a prior is all zeros, or holds NaN or infinity; replace it")
+        raise SettingsError(
+            f"{name}: a prior is all zeros, or holds NaN, infinity or values over 1e150; replace it"
+        )
     return Vectors(values)
 
 

@@ -12,6 +12,7 @@ from ..engine.loop import Step, iterate
 from ..engine.mixture import Mixture
 from ..engine.penalties import Penalty
 from ..engine.stages import StageLog, Stages
+from ..errors import InputError
 from ..methods.auxiva import fit_auxiva
 from ..methods.ilrma import fit_ilrma
 from ..methods.problem import Problem
@@ -20,6 +21,8 @@ from ..methods.tdoa_ilrma import fit_tdoa_ilrma
 from ..options import Settings
 
 _FACTORS = ("bases", "activations", "partition")
+# The kernels work in float32, on the spectrogram at unit power. They square what is not a factor.
+_LARGEST_FACTOR, _LARGEST_OTHER = 1e30, 1e15
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ def run_published(
 ) -> Demixing:
     """`start` may have demixing, steering, delays and the factors, all checked."""
     mixture, sources = Mixture.of_spectrogram(spectrogram), settings.sources or len(spectrogram)
+    _check_scales(start, mixture.level)
     factors = {name: start.get(name) for name in _FACTORS}
     if "bases" in start:
         factors["bases"] = start["bases"] / mixture.level**2
@@ -97,6 +101,16 @@ def run_published(
     return log.state
 
 
+def _check_scales(start: dict[str, np.ndarray], level: float) -> None:
+    for name, values in start.items():
+        limit = _LARGEST_FACTOR if name in _FACTORS else _LARGEST_OTHER
+        limit *= level**2 if name == "bases" else 1
+        if (peak := np.abs(values).max()) > limit:
+            raise InputError(
+                f"{name} holds {peak:.0e}, over the limit of {limit:.0e}; scale it down"
+            )
+
+
 class _Watcher(StageLog):
     state: Demixing
 
@@ -111,7 +125,7 @@ class _Watcher(StageLog):
 
     def _watched(self, stage: str, fit: Fit, steps: Iterator[Step]) -> Iterator[Step]:
         factors: dict[str, np.ndarray | None] = {}
-        for step in steps:
+        for step in _finite(steps):
             yield step
             if step.iteration or not self._costs:
                 self._costs.append(step.likelihood + step.penalty)
@@ -139,6 +153,23 @@ class _Watcher(StageLog):
             _fitted_delays=step.delays,
             **factors,
         )
+
+
+def _finite(steps: Iterator[Step]) -> Iterator[Step]:
+    """Stops at the first cost that overflows, so that no callback sees it.
+
+    NumPy's warnings would only say the same. They stay on between steps, for the callback.
+    """
+    while True:
+        with np.errstate(all="ignore"):
+            step = next(steps, None)
+        if step is None:
+            return
+        if not np.isfinite(step.likelihood + step.penalty):
+            raise InputError(
+                "the optimisation diverged; give a start nearer the spectrogram's scale"
+            )
+        yield step
 
 
 def _factors_of(fit: Fit) -> dict[str, np.ndarray | None]:
