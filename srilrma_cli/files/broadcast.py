@@ -1,17 +1,16 @@
 """What a field recorder notes in a Broadcast WAV file: when it began, and its tracks' names."""
 
 import struct
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
-from .headers import bytes_at
+from .chunks import bytes_at, chunks_of
 
 # EBU Tech 3285: description, originator, its reference, date and time, time reference, version.
 _BEXT = struct.Struct("<256s32s32s18sQH254x")
 _TIME_REFERENCE_END = 346
-_LONGEST_NOTE, _MOST_CHUNKS = 2**20, 256  # far beyond any recorder's
+_LONGEST_NOTE = 2**20  # bytes, far beyond any recorder's
 _LONGEST_NAME = 200
 
 
@@ -45,23 +44,7 @@ def bext_chunk(timestamp: Timestamp) -> bytes:
 
 
 def _chunk(file: IO[bytes], wanted: bytes) -> bytes:
-    for name, start, length in _chunks(file):
-        if name == wanted:
-            return bytes_at(file, start, min(length, _LONGEST_NOTE))
+    for chunk in chunks_of(file):
+        if chunk.name == wanted:
+            return bytes_at(file, chunk.start, min(chunk.length, _LONGEST_NOTE))
     return b""
-
-
-def _chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
-    if bytes_at(file, 0, 4) not in (b"RIFF", b"RF64", b"BW64"):
-        return
-    at, data_length, size = 12, None, file.seek(0, 2)
-    for _ in range(_MOST_CHUNKS):
-        if at + 8 > size:
-            return
-        name, length = struct.unpack("<4sI", bytes_at(file, at, 8))
-        if name == b"ds64":
-            data_length = int.from_bytes(file.read(16)[8:], "little")
-        elif name == b"data":
-            length = data_length or length
-        yield name, at + 8, length
-        at += 8 + length + length % 2

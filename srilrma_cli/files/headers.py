@@ -6,6 +6,8 @@ import re
 import struct
 from typing import IO, NamedTuple
 
+from .chunks import AUDIO, TAGS, bytes_at, chunks_of
+
 # What programs that write to a pipe put for a length they cannot know.
 _UNKNOWN_LENGTHS = (
     range(0x7EFFFF00, 0x7F000100),
@@ -13,7 +15,6 @@ _UNKNOWN_LENGTHS = (
     range(0xFFFFFF00, 0x100000000),
     range(2**62, 2**64),
 )
-_TAGS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"TAG", b"APETAGEX")  # appended, but not as chunks
 _LEAST_AUDIO, _MOST_PADDING = 512, 65536  # bytes after the last chunk: of anything, and of zeros
 _LONGEST_OGG_PAGE = 65307
 
@@ -25,28 +26,6 @@ class Extent(NamedTuple):
     truncated: bool = False
     uncounted: bool = False
     counted: int = 0  # bytes
-
-
-class _Chunks(NamedTuple):
-    first: int
-    header: str  # a name and a length
-    alignment: int
-    overhead: int = 0  # how much of its header a chunk's length includes
-
-
-_LAYOUTS = {
-    b"RIFF": _Chunks(12, "<4sI", 2),
-    b"RF64": _Chunks(12, "<4sI", 2),
-    b"RIFX": _Chunks(12, ">4sI", 2),
-    b"FORM": _Chunks(12, ">4sI", 2),
-    b"riff": _Chunks(40, "<4s12xQ", 8, overhead=24),  # W64
-    b"caff": _Chunks(8, ">4sQ", 1),
-}
-
-
-def bytes_at(file: IO[bytes], position: int, count: int) -> bytes:
-    file.seek(position)
-    return file.read(count)
 
 
 def extent_of(file: IO[bytes]) -> Extent:
@@ -61,7 +40,7 @@ def extent_of(file: IO[bytes]) -> Extent:
     if head.startswith(b".snd") and len(head) >= 12:
         start, length = struct.unpack(">4xII", head[:12])
         return _judge(file, size, start, length, start + length)
-    return _walk(file, size, _LAYOUTS[head[:4]]) if head[:4] in _LAYOUTS else Extent()
+    return _by_chunks(file, size)
 
 
 def closed_w64_start(file: IO[bytes]) -> IO[bytes] | None:
@@ -76,31 +55,12 @@ def closed_w64_start(file: IO[bytes]) -> IO[bytes] | None:
     return io.BytesIO(start)
 
 
-def _walk(file: IO[bytes], size: int, layout: _Chunks) -> Extent:
-    at, width, long_length, audio = layout.first, struct.calcsize(layout.header), 0, None
-    while at + width <= size:
-        header = bytes_at(file, at, width)
-        name, length = struct.unpack(layout.header, header)
-        body, length = at + width, max(length - layout.overhead, 0)
-        if audio:
-            named = re.fullmatch(rb"[ -~]{4}", name) or layout.overhead  # W64's names are GUIDs
-            empty = layout.overhead and not length
-            if not named or empty or header.startswith(_TAGS) or body + length > size + 1:
-                break
-        elif name == b"ds64":
-            long_length = int.from_bytes(file.read(16)[8:], "little")
-        elif name in (b"data", b"SSND"):
-            length = long_length or length
-            skipped = 4 * (layout is _LAYOUTS[b"caff"])  # a count of edits
-            if name == b"SSND":
-                skipped = 8 + int.from_bytes(file.read(4), "big")
-            audio = body + skipped, length - skipped
-        at, padding = body + length, -length % layout.alignment
-        if at < size and not any(bytes_at(file, at, padding)):  # not every writer pads
-            at += padding
-    if audio:
-        return _judge(file, size, *audio, at)
-    return Extent(truncated=size + 1 < at < _UNKNOWN_LENGTHS[0].start)  # AVI has no data chunk
+def _by_chunks(file: IO[bytes], size: int) -> Extent:
+    chunks = list(chunks_of(file))
+    end = chunks[-1].end if chunks else 0
+    if audio := next((chunk for chunk in chunks if chunk.name in AUDIO), None):
+        return _judge(file, size, audio.start, audio.length, min(end, size))
+    return Extent(truncated=size + 1 < end < _UNKNOWN_LENGTHS[0].start)  # AVI has no data chunk
 
 
 def _judge(file: IO[bytes], size: int, start: int, length: int, end: int) -> Extent:
@@ -110,7 +70,7 @@ def _judge(file: IO[bytes], size: int, start: int, length: int, end: int) -> Ext
         return Extent(start, truncated=not unknown, uncounted=unknown)
     left, rest = size - end, bytes_at(file, end, _MOST_PADDING)
     padded = left < _MOST_PADDING and not any(rest)
-    uncounted = left > _LEAST_AUDIO and not rest.startswith(_TAGS) and not padded
+    uncounted = left > _LEAST_AUDIO and not rest.startswith(TAGS) and not padded
     return Extent(start, uncounted=uncounted, counted=0 if unknown else length)
 
 
