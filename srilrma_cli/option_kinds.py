@@ -8,6 +8,7 @@ from typing import Any
 
 from .distributions import SHAPES, Distribution
 from .errors import SettingsError
+from .raw_formats import RawLayout
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,17 @@ class Law:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """The format, rate and channels of headerless samples."""
+
+    def checked(self, flag: str, value: Any) -> str:
+        try:
+            return str(RawLayout.named(str(value)))
+        except ValueError as error:
+            raise SettingsError(f"{flag} is {value!r}; {error}") from None
+
+
+@dataclass(frozen=True)
 class File:
     """A file's or a preset's name or, from Python, the numbers that such a file would hold."""
 
@@ -124,7 +136,7 @@ class File:
         return value
 
 
-Kind = Switch | Choice | Number | NumberOr | Numbers | Law | File
+Kind = Switch | Choice | Number | NumberOr | Numbers | Law | Layout | File
 
 
 def _refuse_empty(flag: str, value: Any) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, Final, Literal
 
-from .option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
+from .option_kinds import Choice, File, Kind, Law, Layout, Number, NumberOr, Numbers, Switch
 
 MAX_CHANNELS = MAX_SOURCES = 16
 MIN_RATE, MAX_RATE = 4000, 192000
@@ -56,6 +56,9 @@ class Settings:
     sources: int | None = option(
         Number(int, 1, MAX_SOURCES),
         "How many to find.  [default: auto estimates it; other methods take one a channel]",
+    )
+    raw: str | None = option(
+        Layout(), "How to read input without a header: s16le:16000:4 or S24_3LE:48000:2."
     )
     channels: tuple[int, ...] | None = option(
         Numbers(_CHANNEL), "Channels to use, from 1: 1,3 or 2-5."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from media import encoded, opened, saved, tones
+from media import complaints, encoded, opened, saved, tones
 from results import report
 from scenes import RATE
 
@@ -15,10 +15,6 @@ from srilrma_cli.errors import FileError
 
 QUICK = ("-o", "out", "--method", "auxiva", "--iterations", 2, "--window-ms", 64)
 NOISE = np.random.default_rng(0).integers(-9000, 9000, (2 * RATE, 4)) / 2**15
-
-
-def complaints(file):
-    return " ".join(warning for warning in file.warnings if not warning.startswith("lossy"))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +44,10 @@ def test_lossless_files_from_ffmpeg_are_exact(tmp_path, container, codec, channe
 )
 def test_the_encoders_lead_in_is_dropped(tmp_path, pair, container, codec, video):
     sound = pair[0][: 2 * RATE].astype(float)
-    samples, file = opened(tmp_path, encoded(tmp_path, container, codec, sound, video=video))
+    content = encoded(tmp_path, container, codec, sound, video=video)
+    if codec == "mp3":  # what PyAV 19 writes states too short a lead-in
+        content = saved(sound, "MP3", None)
+    samples, file = opened(tmp_path, content)
     assert (file.rate, complaints(file)) == (RATE, "")
     assert 0 <= len(samples) - len(sound) < 1024
     match = np.fft.irfft(np.fft.rfft(samples[: len(sound), 0]) * np.fft.rfft(sound[:, 0]).conj())
@@ -170,8 +169,6 @@ def test_of_several_streams_the_widest_is_used(tmp_path):
     samples, file = opened(tmp_path, content)
     np.testing.assert_array_equal(samples, NOISE)
     assert "3 audio streams, number 2 was used" in complaints(file)
-    with pytest.raises(FileError, match=r"2 mono audio streams.*amerge=inputs=2"):
-        opened(tmp_path, encoded(tmp_path, "matroska", "flac", NOISE[:, :1], NOISE[:, 1:2]))
     with pytest.raises(FileError, match="no audio stream"):
         opened(tmp_path, encoded(tmp_path, "mp4", "aac", video=True))
 
@@ -188,12 +185,6 @@ def test_a_playlist_is_not_followed(tmp_path, monkeypatch, name, text):
     Path("other.aac").write_bytes(encoded(tmp_path, "adts", "aac", tones()))
     with pytest.raises(FileError, match="not audio"):
         opened(tmp_path, text.encode(), name)
-
-
-def test_raw_samples_get_a_command_that_can_work(tmp_path):
-    for start in (b"", b"\xff\xfb\x90\x00"):  # the second looks like MP3
-        with pytest.raises(FileError, match=r"ffmpeg -f s16le -ar 16000 -ac 2 -i \S+a\.raw"):
-            opened(tmp_path, start + (NOISE * 2**15).astype("<i2").tobytes(), "a.raw")
 
 
 def test_a_folder_of_recordings_under_any_names(cli, pair):

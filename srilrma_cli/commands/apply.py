@@ -7,8 +7,10 @@ from pathlib import Path
 
 import click
 
+from ..option_kinds import Layout
+from ..options import OPTIONS
 from .console import LOG
-from .flags import PATH
+from .flags import PATH, RAW_METAVAR
 from .summary import Summary
 
 _EXAMPLE = """\b
@@ -23,6 +25,7 @@ Example:
 @click.argument("inputs", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", required=True, type=PATH, metavar="OUTDIR", help="For the results.")
 @click.option("--merge", is_flag=True, help="The inputs are the channels of one recording.")
+@click.option("--raw", metavar=RAW_METAVAR, help=OPTIONS["raw"].help)
 @click.option("--overwrite", is_flag=True, help="Replace earlier results.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line an input on standard output.")
 @click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
@@ -34,6 +37,7 @@ def apply(
     inputs: tuple[Path, ...],
     output: Path,
     merge: bool,
+    raw: str | None,
     overwrite: bool,
     as_json: bool,
     quiet: bool,
@@ -48,7 +52,9 @@ def apply(
 
     if quiet:
         LOG.setLevel(logging.WARNING)
-    saved, tasks = load_filters(result_folder), gather(inputs, output, merge)
+    if raw is not None:
+        raw = Layout().checked("--raw", raw)
+    saved, tasks = load_filters(result_folder), gather(inputs, output, merge, bool(raw))
     check_destinations(tasks, overwrite)
     for task in tasks:
         if task.folder.resolve() == result_folder.resolve():
@@ -57,6 +63,6 @@ def apply(
     with closing(Summary(len(tasks), as_json, quiet, traceback)) as summary, using_threads(None):
         advance = summary.advance_or_stop
         for task in tasks:
-            summary.add(guarded(task, partial(apply_filters, task, saved, overwrite, advance)))
+            summary.add(guarded(task, partial(apply_filters, task, saved, raw, overwrite, advance)))
     summary.conclude()
     context.exit(1 if summary.failures else 0)

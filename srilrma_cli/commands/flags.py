@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import click
 
 from ..jobs.config import listed_files, type_of
-from ..option_kinds import Choice, File, Kind, Law, Number, NumberOr, Numbers, Switch
+from ..option_kinds import Choice, File, Kind, Law, Layout, Number, NumberOr, Numbers, Switch
 from ..options import METHODS, OPTIONS, Option, Settings, flag
 from ..resolving import resolve
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
+RAW_METAVAR = "FORMAT:RATE:CHANNELS"
 _FILE = click.Path(readable=False)  # completes in the shell, and may also name a preset
 
 
@@ -56,6 +57,8 @@ def _parsing(kind: Kind) -> dict[str, Any]:
             return {"metavar": "LIST"}
         case Law():
             return {"metavar": "gauss|t:NU|ggd:BETA"}
+        case Layout():
+            return {"metavar": RAW_METAVAR}
         case File():
             return {"type": _FILE, "metavar": kind.metavar, "multiple": kind.several}
 

@@ -26,7 +26,8 @@ def inspect(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> N
     from ..jobs.gathering import gather, with_turns
 
     knowledge, refused = load_knowledge(settings), False
-    for task in with_turns(gather(inputs, None, flags["merge"]), settings.turns):
+    tasks = gather(inputs, None, flags["merge"], bool(settings.raw))
+    for task in with_turns(tasks, settings.turns):
         facts = inspection.inspect(task, settings, knowledge)
         if flags["json"] or "rate" in facts:
             click.echo(json.dumps(facts) if flags["json"] else printable(_text(facts)))

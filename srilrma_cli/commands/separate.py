@@ -28,6 +28,7 @@ Examples:
   srilrma separate mix.wav -o outdir --config paper --seed 3 --plot
   srilrma separate recordings/ -o outdir --jobs 4 --json
   arecord -c 2 -f S16_LE -r 16000 -d 20 | srilrma separate - -o outdir
+  srilrma separate capture.raw -o outdir --raw s16le:16000:4
 """
 _COUNT = click.IntRange(1, int(THREADS.high))
 _WORKER_WAIT = 3600
@@ -80,7 +81,8 @@ def separate(context: click.Context, inputs: tuple[Path, ...], **flags: Any) -> 
     from ..files.priors import load_knowledge
     from ..jobs.gathering import check_destinations, gather, with_turns
 
-    tasks = with_turns(gather(inputs, flags["output"], flags["merge"]), settings.turns)
+    tasks = gather(inputs, flags["output"], flags["merge"], bool(settings.raw))
+    tasks = with_turns(tasks, settings.turns)
     check_destinations(tasks, flags["overwrite"])
     jobs = min(flags["jobs"] or 1, len(tasks))
     threads = flags["threads"] or (

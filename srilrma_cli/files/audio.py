@@ -14,9 +14,12 @@ import numpy as np
 import soundfile
 
 from ..errors import FileError
+from ..raw_formats import RawLayout
 from .broadcast import read_timestamp, read_track_names
+from .chunks import bytes_at
 from .failures import RAW_SUFFIXES, Unreadable, Unusable, conversion, explained
-from .headers import Extent, bytes_at, extent_of
+from .headers import Extent, extent_of
+from .raw import corrected, is_headerless, size_warnings
 
 if TYPE_CHECKING:
     from .decoding import Decoder
@@ -37,19 +40,27 @@ class AudioFile:
     compressed streams cannot be trusted to know their length or to seek exactly.
     """
 
-    def __init__(self, file: FileIO, name: str, cleanup: ExitStack) -> None:
-        """`file` is unbuffered, since the decoders share its position."""
+    def __init__(self, file: FileIO, name: str, cleanup: ExitStack, raw: str | None = None) -> None:
+        """`file` is unbuffered, since the decoders share its position. `raw` is --raw."""
         self.name, self._file, self._cleanup = name, file, cleanup
         self.warnings: list[str] = []
         self.frames, self.truncated = 0, False
         self._decoder: Decoder | None = None
+        layout = RawLayout.named(raw) if raw else None
         with explained(name):
+            self._raw = layout if layout and is_headerless(file, name) else None
             self.timestamp, self.track_names = read_timestamp(file), read_track_names(file)
             self._order = self._read_header()
+        if layout and (layout.rate, layout.channels) != (self.rate, self.channels):
+            self.warnings.append(
+                f"its header says {self.rate} Hz and {self.channels} channel(s), and was followed; "
+                "--raw is only for files that have none"
+            )
         self.order_known = self._order is not None
         if self._order == list(range(self.channels)):
             self._order = None
-        self.step = _STEPS.get(self._subtype, 0.0)
+        narrow = self._raw and self._raw.format.spare_byte
+        self.step = _STEPS.get("PCM_24" if narrow else self._subtype, 0.0)
 
     @property
     def time_reference(self) -> int | None:
@@ -63,9 +74,12 @@ class AudioFile:
 
     def prepare(self) -> None:
         with explained(self.name):
-            extent = extent_of(self._file)
+            extent = Extent() if self._raw else extent_of(self._file)
             self.truncated = extent.truncated
-            if extent.uncounted and self._subtype in _PLAIN and not self._compressed:
+            if self._raw:
+                self.warnings += size_warnings(self._file.seek(0, os.SEEK_END), self._raw)
+                self._open_raw(self._file, self._subtype, self._raw.format.endian)
+            elif extent.uncounted and self._subtype in _PLAIN and not self._compressed:
                 self._read_past_header(extent)
             elif extent.uncounted and (extent.counted or self.kind.startswith("W64")):
                 raise Unusable("its header is shorter than its data; export it again")
@@ -95,6 +109,8 @@ class AudioFile:
             samples = self._sound.read(stop - start, always_2d=True).T
         if samples.shape[1] < stop - start:
             raise FileError(f"{self.name}: it is truncated, or changed while read; copy it again")
+        if self._raw:
+            return corrected(samples, self._raw.format)
         return samples[self._order] if self._order else samples
 
     def _read_header(self) -> list[int] | None:
@@ -102,6 +118,10 @@ class AudioFile:
         magic = bytes_at(self._file, 0, 4)
         if not magic:
             raise Unusable("the file is empty; record or copy it again")
+        if self._raw:
+            self.rate, self.channels = self._raw.rate, self._raw.channels
+            self.kind, self._subtype = f"RAW {self._raw.name.upper()}", self._raw.format.subtype
+            return list(range(self.channels))
         if not _FOR_PYAV.match(magic):
             with suppress(soundfile.LibsndfileError), _sound_of(self._file) as sound:
                 if sound.subtype in _PLAIN and sound.frames < _UNKNOWN_FRAMES:
@@ -114,13 +134,14 @@ class AudioFile:
 
         from .decoding import Decoder
 
-        self._decoder = decoder = Decoder(self._file, self.name)
+        self._decoder = decoder = Decoder(self._file, self.name, self._cleanup)
         headerless = decoder.container in ("mp3", "aac", "ac3", "dts", "amr")
         if headerless and Path(self.name).suffix.lower() in RAW_SUFFIXES:
             raise Unreadable  # raw samples can look like the frames of these
         self.rate, self.channels = decoder.rate, decoder.channels
         self.kind, self._subtype = f"{decoder.container} {decoder.codec}".upper(), decoder.subtype
         self._endian, self._compressed = "LITTLE", not decoder.codec.endswith(("le", "u8"))
+        self.track_names |= decoder.track_names
         return decoder.order
 
     def _length(self, share: float = 1) -> str:
@@ -165,10 +186,10 @@ def _sound_of(file: IO[bytes], *layout: Any) -> soundfile.SoundFile:
     return soundfile.SoundFile(os.dup(file.fileno()), "r", *layout)  # closed even on failure
 
 
-def open_audio(path: Path, cleanup: ExitStack) -> AudioFile:
+def open_audio(path: Path, cleanup: ExitStack, raw: str | None = None) -> AudioFile:
     with explained(str(path)):
         file = cleanup.enter_context(path.open("rb", buffering=0))
-    return AudioFile(file, str(path), cleanup)
+    return AudioFile(file, str(path), cleanup, raw)
 
 
 def is_audio(path: Path) -> bool:
@@ -177,10 +198,12 @@ def is_audio(path: Path) -> bool:
     return False
 
 
-def read_audio(path: Path, seconds: float | None = None) -> tuple[np.ndarray, int]:
+def read_audio(
+    path: Path, seconds: float | None = None, raw: str | None = None
+) -> tuple[np.ndarray, int]:
     """Samples (frames, channels) and rate of a whole file, or of its first `seconds`."""
     with ExitStack() as cleanup:
-        file = open_audio(path, cleanup)
+        file = open_audio(path, cleanup, raw)
         file.prepare()
         if file.truncated:
             raise FileError(f"{path}: the file is truncated; copy or make it again")

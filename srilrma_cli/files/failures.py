@@ -24,13 +24,13 @@ class Unusable(Exception):
     """Its text gives the cause and the way out."""
 
 
-def ffmpeg_reading(name: str, options: str = "") -> str:
+def ffmpeg_reading(name: str) -> str:
     """The start of a command that the user can paste."""
-    return f"ffmpeg {options}-i {shlex.quote('file:' + name if ':' in name else name)}"
+    return f"ffmpeg -i {shlex.quote('file:' + name if ':' in name else name)}"
 
 
-def conversion(name: str, options: str = "") -> str:
-    return f"{ffmpeg_reading(name, options)} -vn -c:a pcm_f32le converted.wav"
+def conversion(name: str) -> str:
+    return f"{ffmpeg_reading(name)} -vn -c:a pcm_f32le converted.wav"
 
 
 @contextmanager
@@ -59,8 +59,13 @@ def _cause(name: str, error: Exception) -> str:
             return str(error)
         case Unreadable() if Path(name).suffix.lower() in RAW_SUFFIXES:
             return (
-                "raw samples do not say their format, rate or channels; convert it, with your "
-                f"own three values: {conversion(name, '-f s16le -ar 16000 -ac 2 ')}"
+                "raw samples do not say their format, rate or channels; give your own three values "
+                "with --raw, as in --raw s16le:16000:4"
+            )
+        case Unreadable() if name == "-":
+            return (
+                "not audio, or truncated, or in an unknown format; pipe WAV in or, for samples "
+                "without a header, give --raw FORMAT:RATE:CHANNELS"
             )
         case Unreadable():
             return (

@@ -25,8 +25,8 @@ class Input:
     It is `Merged` too: files that differ in rate or length are read through `prepare/clocks/`.
     """
 
-    def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack) -> None:
-        self.given, self._prepared = [_open(path, cleanup) for path in paths], False
+    def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack, raw: str | None = None) -> None:
+        self.given, self._prepared = [_open(path, cleanup, raw) for path in paths], False
         self.files: list[AudioFile | Parts] = [*self.given]
         if may_be_parts(
             self.given
@@ -89,13 +89,13 @@ def is_pipe(path: Path) -> bool:
     return False
 
 
-def _open(path: Path, cleanup: ExitStack) -> AudioFile:
+def _open(path: Path, cleanup: ExitStack, raw: str | None) -> AudioFile:
     """A recording is read twice, so what comes through a pipe is kept in a temporary file.
 
     That file has no name, so not even a killed run leaves it behind.
     """
     if not is_pipe(path):
-        return open_audio(path, cleanup)
+        return open_audio(path, cleanup, raw)
     try:
         if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
             raise FileError(
@@ -111,4 +111,4 @@ def _open(path: Path, cleanup: ExitStack) -> AudioFile:
             "temporary folder"
         ) from error
     unbuffered = cleanup.enter_context(io.FileIO(copy.fileno(), closefd=False))
-    return AudioFile(unbuffered, str(path), cleanup)
+    return AudioFile(unbuffered, str(path), cleanup, raw)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..raw_formats import RawLayout
 from .shapes import Maybe, Misshapen, check_shape
 
 FORMAT_VERSION = 1
@@ -91,6 +92,7 @@ def read_report(path: Path) -> Report:
             raise InputError(f"{path}: written by a newer srilrma; upgrade to read it")
         check_shape(report, _SHAPE)
         _check_counts(report)
+        _check_raw(report["settings"].get("raw"))
     except InputError:
         raise
     except OSError as error:
@@ -115,6 +117,15 @@ def _check_counts(report: Report) -> None:
     references = [entry.get("reference_channel", named[-1]) for entry in (report, *sources)]
     if any(c not in report["output"]["channels"] for c in references) or max(named) > channels:
         raise Misshapen("its channel numbers disagree")
+
+
+def _check_raw(raw: Any) -> None:
+    """Reports from before --raw have no such setting."""
+    try:
+        if raw is not None:
+            RawLayout.named(raw if isinstance(raw, str) else "")
+    except ValueError:
+        raise Misshapen("settings.raw is not a value of --raw") from None
 
 
 def append_costs(folder: Path, rows: Iterable[CostRow]) -> None:

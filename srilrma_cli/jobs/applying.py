@@ -44,16 +44,18 @@ def load_filters(folder: Path) -> SavedFilters:
     return SavedFilters(report, read_filters(folder, report))
 
 
-def apply_filters(task: Task, saved: SavedFilters, overwrite: bool, progress: Progress) -> Outcome:
+def apply_filters(
+    task: Task, saved: SavedFilters, raw: str | None, overwrite: bool, progress: Progress
+) -> Outcome:
     with ExitStack() as cleanup:
-        recording = Input(task.paths, cleanup)
+        recording = Input(task.paths, cleanup, raw)
         channels = _channels(recording, saved.report)
         digests, filters = (
             [file.sha256() for file in recording.given],
             saved.report["files"][FILTERS],
         )
         fingerprint, names = (
-            digest_of([__version__, digests, filters]),
+            digest_of([__version__, digests, filters, raw]),
             {REPORT, *saved.audio_names},
         )
         claim = cleanup.enter_context(claimed(task.folder))
@@ -63,6 +65,7 @@ def apply_filters(task: Task, saved: SavedFilters, overwrite: bool, progress: Pr
 
         started, draft = time.perf_counter(), claim.draft()
         found = _write(recording, channels, saved, draft, progress)
+        found["settings"]["raw"] = raw
         report = saved.report | {
             "program_version": __version__,
             "fingerprint": fingerprint,

@@ -26,6 +26,8 @@ def with_config(options: dict[str, Any]) -> dict[str, Any]:
     Keys that only concern the command are left out, but for `threads` if `options` has that key.
     """
     options = dict(options)
+    if options.get("raw") is not None:
+        raise SettingsError("--raw is for files, and these are samples already; drop it")
     config = options.pop("config", None)
     if config is None:
         return options
@@ -37,7 +39,7 @@ def with_config(options: dict[str, Any]) -> dict[str, Any]:
             given[name] = OPTIONS[name].kind.checked(flag(name), value)
     types = dict.fromkeys(COMMAND_KEYS, click.STRING) | {"threads": click.INT}
     values = config_values(os.fsdecode(config), types)
-    wanted = {*OPTIONS, *options.keys() & {"threads"}}
+    wanted = {*OPTIONS, *options.keys() & {"threads"}} - {"raw"}
     return options | merged({name: values[name] for name in values if name in wanted}, given)
 
 

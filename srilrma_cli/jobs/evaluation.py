@@ -39,7 +39,8 @@ def evaluate(
         raise InputError(f"{folder}: its files hold NaN; separate it again")
     heard = result.recorded
     if mixture is not None:
-        heard = {channel: _comparable(mixture, channel, result) for channel in heard}
+        raw = result.report["settings"].get("raw")  # the mixture is the input, so it is read alike
+        heard = {channel: _comparable(mixture, channel, result, raw) for channel in heard}
     try:
         table = _scores(truth, np.stack([*result.sources, *heard.values()]))
     except np.linalg.LinAlgError:
@@ -101,16 +102,18 @@ def _own_channel(path: Path, result: StoredResult) -> int:
     return max(result.recorded, key=share)
 
 
-def _comparable(path: Path, channel: int, result: StoredResult) -> np.ndarray:
-    signal = _channel(path, channel, result)
+def _comparable(
+    path: Path, channel: int, result: StoredResult, raw: str | None = None
+) -> np.ndarray:
+    signal = _channel(path, channel, result, raw)
     if not np.isfinite(signal).all() or not signal.any():
         raise InputError(f"{path}: it is silent or holds NaN, so nothing can be scored against it")
     return signal
 
 
-def _channel(path: Path, channel: int, result: StoredResult) -> np.ndarray:
+def _channel(path: Path, channel: int, result: StoredResult, raw: str | None = None) -> np.ndarray:
     """That channel of the file, at the result's length."""
-    samples, rate = read_audio(path)
+    samples, rate = read_audio(path, raw=raw)
     frames = result.sources.shape[1]
     if rate != result.report["input"]["rate"]:
         raise InputError(

@@ -14,7 +14,7 @@ def open_input(
     paths: tuple[Path, ...], settings: Settings, knowledge: PriorKnowledge, cleanup: ExitStack
 ) -> tuple[Input, Selection]:
     """Reads only headers, so anything past a limit is refused at once."""
-    recording = Input(paths, cleanup)
+    recording = Input(paths, cleanup, settings.raw)
     numbered = settings.channels or settings.numbered_reference or settings.images
     order_matters = knowledge.array or knowledge.priors or numbered
     for file in recording.files:
