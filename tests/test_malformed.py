@@ -17,7 +17,11 @@ from srilrma_cli.files.priors import load_knowledge
 from srilrma_cli.files.report import read_costs, read_report
 from srilrma_cli.options import Settings
 
-pytestmark = pytest.mark.filterwarnings("error")  # a stray warning is a second message
+pytestmark = pytest.mark.filterwarnings(
+    "error",  # a stray warning is a second message
+    # Once a command has frozen the garbage collector, Hypothesis misses what holds its generator.
+    "ignore:It looks like `register_random`",
+)
 
 STORED = next(Path(__file__).parent.rglob("report.json"))
 VALUES = st.recursive(
