@@ -18,29 +18,32 @@ from .statistics import WINDOW_FRAMES, Statistics
 
 _MOMENT_FRAMES = WINDOW_FRAMES // 2
 _MOMENTS_A_CHANNEL, _ORDINARY_MOMENTS = 8, 16
-_BAND = slice(3, 400)  # 50 Hz to 6 kHz
-_POINTS = 40  # of a moment: with more, the neighbours' notes outvote a band's softest player
-_RUMBLE = 0.01  # weight of the whole power beside the treble's, so that a bass counts too
-_SILENT = 1e-7  # beside a channel's mean power: keeps a lead over digital silence finite
-_SOFTEST = 0.1  # beside its ordinary moments, in which a microphone has at least the bleed
-_TIMED_MOMENTS = 3
-_CLEAR_PEAK = 6.0  # standard deviations of the correlation
+_BAND = slice(3, 400)  # These bins span 50 Hz to 6 kHz.
+_BASS_HZ = 500  # Below this frequency, a head casts almost no shadow.
+# A lead is measured at this many time-frequency points of a moment. With more points, the
+# neighbours' notes outvote a band's softest player.
+_POINTS = 40
+_RUMBLE = 0.01  # The whole power is added to the treble's with this weight, so that a bass counts.
+_SILENT = 1e-7  # This share of a channel's mean power keeps a lead over digital silence finite.
+_SOFTEST = 0.1  # A moment under this share of a microphone's ordinary power is a pause.
+_TIMED_MOMENTS = 3  # A delay is measured over this many moments.
+_CLEAR_PEAK = 6.0  # A peak of the correlation counts if it is this many standard deviations high.
 
 
 @dataclass(frozen=True)
 class Leads:
-    """Mics are the rows that were asked for. Leads are in dB as recorded, gains and all."""
+    """Microphones are the rows that were asked for. Leads are in dB, and include the gains."""
 
-    points: np.ndarray  # (mic, other, moment, point): over the other, where mic rises most
-    ordinary: np.ndarray  # flags, for the moments
-    loud: np.ndarray  # (mic, moment): flags. In a pause, a microphone may lead by its noise
+    points: np.ndarray  # (mic, other, moment, point): the lead where mic's power rises most
+    ordinary: np.ndarray  # (moment,): flags for those that were spread over the recording
+    loud: np.ndarray  # (mic, moment): False in a pause, where a microphone may lead by its noise
     agreement: np.ndarray  # (moment, mic, mic), as in the statistics
     spectra: np.ndarray  # (mic, moment, frame, bin)
     frame_seconds: float
 
     @cached_property
     def greatest(self) -> np.ndarray:
-        """(mic, other), of any moment."""
+        """(mic, other): the greatest lead of any moment."""
         return self._usual.max(axis=2)
 
     @cached_property
@@ -55,8 +58,19 @@ class Leads:
     def best_moments(self, mic: int, other: int) -> np.ndarray:
         return np.argsort(-self._usual[mic, other])[:_TIMED_MOMENTS]
 
+    def in_bass(self, mic: int, other: int) -> float:
+        """The lead in dB at the loudest low-frequency points of the best moments."""
+        bins = round(_BASS_HZ * self.frame_seconds) - _BAND.start
+        spectra = self.spectra[[mic, other]][:, self.best_moments(mic, other), :, :bins]
+        near, far = np.abs(spectra).reshape(2, -1) + 1e-15
+        loudest = np.argsort(near)[-_POINTS:]
+        return float(20 * np.log10(np.median(near[loudest] / far[loudest])))
+
     def delay(self, mic: int, other: int) -> float | None:
-        """Seconds after which `other` hears the sounds that `mic` leads with, if that is clear."""
+        """Seconds after which `other` hears the sounds that `mic` leads with, by GCC-PHAT.
+
+        It is None if the correlation has no clear peak.
+        """
         near, far = self.spectra[:, self.best_moments(mic, other)][[mic, other]]
         ahead, behind = self.greatest[mic, other], -self.greatest[other, mic]
         own = np.abs(near) > np.abs(far) * 10 ** ((0.8 * ahead + 0.2 * behind) / 20)
@@ -76,9 +90,9 @@ def measure_leads(
     rows: list[int],
     usable: np.ndarray,
 ) -> Leads | None:
-    """`rows` are of the statistics and of `channels`. Only `usable` frames are read.
+    """`rows` index both the statistics and `channels`. Only `usable` frames are read.
 
-    None if there is not one moment of sound.
+    The result is None if there is not one moment of sound.
     """
     length = _MOMENT_FRAMES * stats.frame
     standing_out, ordinary = _choose_moments(stats, rows, recording.frames // length, usable)

@@ -2,7 +2,8 @@
 
 Gains are unknown, so one lead says nothing. The *contrast* of two microphones is the sum of their
 leads over each other, in which the gains cancel: some 20 to 50 dB for lapels or desk microphones,
-under 14 for a spaced pair, and under 8 for an array.
+under 14 for a spaced pair, and under 8 for an array. Directional capsules and a dummy head reach
+the contrast of lapels, so time differences of arrival (TDOA) tell those apart.
 """
 
 from dataclasses import dataclass
@@ -13,27 +14,27 @@ import numpy as np
 from .leads import Leads
 from .relations import AGREE
 
-OWNED_DB, PERHAPS_OWNED_DB = 13, 8  # a microphone in the room seldom reaches 11
-_CLOSE_DB = 16
-_CLOSE_IN_ARRAY_DB = 28  # an XY or ORTF pair reaches 26, and two arrays in one room 17
-_TWINS_DB = 8  # the most contrast that neighbours in an array have
-_TOGETHER_SECONDS = 0.0012  # there and back between microphones 20 cm apart
-_AHEAD_DB = 4  # more than an array's microphones differ by
-_OFTEN = 0.2  # of the ordinary moments: more than knocks and handling take up
-_MOST_LEAD_DB = 24  # a greater lead is over a closed gate or over noise, and says nothing of gains
+# The contrast that makes a microphone someone's own. One that stands in the room seldom has 11 dB.
+OWNED_DB, PERHAPS_OWNED_DB = 13, 8
+_CLOSE_DB = 16  # Two owners with this contrast show that the recording is close-miked.
+_CLOSE_IN_ARRAY_DB = 28  # An XY or ORTF pair reaches 26 dB, and two arrays in one room 17 dB.
+_DEVICE_SECONDS = 0.0008  # Sound crosses a device, or goes round a head, within this time.
+_AHEAD_DB = 4  # The microphones of an array differ in level by less than this.
+_OFTEN = 0.2  # Knocks and handling noise fill less than this share of the ordinary moments.
+_MOST_LEAD_DB = 24  # A greater lead is over a closed gate or over noise, and says nothing of gains.
 
 
 @dataclass(frozen=True)
 class Owners:
-    mics: list[int]
-    others: list[int]  # the likeliest first
-    gains_db: np.ndarray  # for every mic: they make each owner as much ahead of the next as behind
+    mics: list[int]  # the microphones that are someone's own
+    others: list[int]  # the rest, with the likeliest owner first
+    gains_db: np.ndarray  # for every microphone; with them, two owners lead each other equally
 
 
 def find_owners(leads: Leads, least_db: float) -> Owners:
-    """Drops the microphone that is least ahead, until all that are left are.
+    """Drops the microphone with the least contrast, until all that are left have `least_db`.
 
-    One at a time, because a room microphone also hides the lead of the talker beside it.
+    They go one at a time, because a room microphone also hides the lead of a talker beside it.
     """
     greatest = leads.greatest
     contrast, mics = greatest + greatest.T, list(range(len(greatest)))
@@ -49,52 +50,72 @@ def find_owners(leads: Leads, least_db: float) -> Owners:
 
 def clearly_close(leads: Leads, owners: Owners) -> bool:
     """Whether the leads come from people at microphones, and not from a fault or an array."""
-    if not owners.mics:
+    if not (mics := owners.mics):
         return False
-    greatest, mics = leads.greatest, owners.mics
-    contrast, centres = greatest + greatest.T, (greatest.T - greatest) / 2
-    lags = (leads.delay(*pair) for pair in np.argwhere(np.triu(contrast < _TWINS_DB, 1)))
-    in_array = any(map(_neighbours, lags))
+    centres = (leads.greatest.T - leads.greatest) / 2
     leading = {
         mic: leads.over_all(mic, _but(mic, mics), centres[mic])[leads.ordinary] > _AHEAD_DB / 2
         for mic in mics
     }
     if np.any(list(leading.values()), axis=0).mean() < 0.5:
-        return False  # mostly nobody leads: the rest were gaps or knocks
+        return False  # No microphone leads in most moments, so the leads were gaps or knocks.
+    shares = {mic: float(flags.mean()) for mic, flags in leading.items()}
+    return any(_two_people(leads, pair, shares) for pair in combinations(mics, 2))
 
-    def two_people(pair: tuple[int, int]) -> bool:
-        ways = pair, pair[::-1]
-        heard = [np.median(leads.agreement[leads.best_moments(*w), *w]) > AGREE for w in ways]
-        there, back = (leads.delay(*way) for way in ways)
-        apart = None if there is None or back is None else abs(there + back) > _TOGETHER_SECONDS
-        beside = _neighbours(there) or _neighbours(back)
-        doubtful = in_array or (beside and apart is False) or not any(heard)
-        needed = _CLOSE_IN_ARRAY_DB if doubtful else _CLOSE_DB
-        if min(_contrast_with_all(leads, mic, mics) for mic in pair) < needed:
+
+def _two_people(leads: Leads, pair: tuple[int, int], shares: dict[int, float]) -> bool:
+    """`shares` holds, for each owner, the share of the ordinary moments in which it leads."""
+    ways, greatest = (pair, pair[::-1]), leads.greatest
+    contrast = min(_contrast_with_all(leads, mic, list(shares)) for mic in pair)
+    if contrast < _CLOSE_DB:
+        return False
+    heard = [np.median(leads.agreement[leads.best_moments(*w), *w]) > AGREE for w in ways]
+    there, back = (leads.delay(*way) for way in ways)
+    round_trip = None if there is None or back is None else abs(there + back)
+    apart = round_trip is not None and round_trip > 2 * _DEVICE_SECONDS
+    beside = _within_device(there) or _within_device(back)
+    in_arrays = all(_has_neighbour(leads, mic) for mic in pair)
+    if in_arrays or (round_trip is not None and not apart):
+        # A head or a case shadows only the treble, whereas nearness raises the bass as well.
+        in_bass = sum(leads.in_bass(*way) for way in ways)
+        if contrast < _CLOSE_IN_ARRAY_DB or in_bass < _CLOSE_DB:
             return False
-        if (in_array or beside) and not all(heard):
-            return False
-        if min(greatest[way] for way in ways) > _AHEAD_DB or not any(heard):
-            return True
-        # One never leads: by an uneven gain or a soft remark, or because the other has a fault.
-        seldom, often = sorted(ways, key=lambda way: leading[way[0]].mean())
-        plausible = apart or greatest[often] > 2 * _AHEAD_DB or leading[seldom[0]].mean() > _OFTEN
-        return bool(all(heard) and not beside and plausible)
+    if (in_arrays or beside) and not all(heard):
+        return False
+    if not any(heard):
+        return contrast >= _CLOSE_IN_ARRAY_DB
+    if min(greatest[way] for way in ways) > _AHEAD_DB:
+        return True
+    # One microphone never leads as recorded. Its gain may be low or its owner's remark soft, but
+    # the other microphone may also have a fault.
+    seldom, often = sorted(ways, key=lambda way: shares[way[0]])
+    plausible = apart or greatest[often] > 2 * _AHEAD_DB or shares[seldom[0]] > _OFTEN
+    return bool(all(heard) and not beside and plausible)
 
-    return any(map(two_people, combinations(mics, 2)))
+
+def _has_neighbour(leads: Leads, mic: int) -> bool:
+    """Whether the sound that `mic` leads with reaches some other microphone at about the same time.
+
+    That holds for every capsule of an array, whereas a close microphone hears its owner first.
+    """
+    others = _but(mic, list(range(len(leads.greatest))))
+    return any(_within_device(leads.delay(mic, other)) for other in others)
 
 
-def _neighbours(delay: float | None) -> bool:
-    return delay is not None and abs(delay) < _TOGETHER_SECONDS / 2
+def _within_device(delay: float | None) -> bool:
+    return delay is not None and abs(delay) < _DEVICE_SECONDS
 
 
 def _contrast_with_all(leads: Leads, mic: int, mics: list[int]) -> float:
-    """At its best moment. A room microphone is ahead of each owner at times, but never of all."""
+    """The contrast in dB with all other `mics` at once, at the best moment of `mic`.
+
+    A room microphone is ahead of each owner at times, but never of all of them together.
+    """
     return float(leads.over_all(mic, _but(mic, mics), leads.greatest[:, mic]).max())
 
 
 def _gains_db(greatest: np.ndarray, mics: list[int]) -> np.ndarray:
-    """Against the owners' mean. Past `_MOST_LEAD_DB`, a lead is taken to be that much."""
+    """Each microphone's gain relative to the owners' mean. Very large leads are capped first."""
     lesser = np.minimum(greatest, greatest.T)
     capped = np.minimum(greatest, np.maximum(2 * _MOST_LEAD_DB - lesser, lesser))
     return (capped.T - capped)[:, mics].mean(axis=1) / 2
