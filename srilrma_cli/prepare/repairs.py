@@ -11,6 +11,7 @@ _OFFSET, _DRIFT = 3e-3, 2e-2  # power over the signal's; rooms rumble, so drift 
 _GAIN_DB = 3.0  # steered starts assume equal gains, and the closer the microphones the more so
 _SKEW_SECONDS = 0.001  # an array's own delays are shorter, and so is harmless skew
 _CLEAR_PEAK = 8.0  # standard deviations of the correlation
+_FAINTEST = 0.2  # A peak that is under this share of the strongest may be one of its echoes.
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,21 @@ def _baseline(means: np.ndarray) -> np.ndarray:
     return np.convolve(np.pad(filled, 1, "reflect", reflect_type="odd"), [0.25, 0.5, 0.25], "valid")
 
 
+def _reflection_leads(heights: np.ndarray, least: np.ndarray, rate: int) -> np.ndarray:
+    """Flags the microphones that are at the reference's own point, but peak at a reflection.
+
+    A figure-of-eight that has a source in its null hears it best off a wall or the floor. All the
+    sound that it does hear still reaches both microphones at once, which leaves a lone peak at a
+    lag of exactly zero. Skew would have moved that peak too. `heights` is the size of GCC-PHAT as
+    (lag in quarter samples, mic), and `least` is the height of a clear peak for each microphone.
+    """
+    samples = np.abs(signed_lag(np.arange(len(heights)), len(heights))) / 4
+    near = samples <= _SKEW_SECONDS * rate
+    at_zero, strongest = heights[0], heights.max(axis=0)
+    lone = at_zero >= heights[near].max(axis=0)
+    return lone & (at_zero < strongest) & (at_zero > np.maximum(least, _FAINTEST * strongest))
+
+
 def find_repairs(
     stats: Statistics,
     rows: list[int],
@@ -94,10 +110,11 @@ def find_repairs(
 
     # The strongest sound's delay and sign, from GCC-PHAT against the reference.
     correlation = np.fft.irfft(stats.phase_cross[:bins, rows, rows[0]], 4 * stats.frame, axis=0)
+    least = _CLEAR_PEAK * 1.5 * np.median(np.abs(correlation), axis=0)
+    reflected = _reflection_leads(np.abs(correlation), least, rate)
+    correlation[1:, reflected] = 0
     peak, length = np.abs(correlation).argmax(axis=0), len(correlation)
-    clear = np.abs(correlation).max(axis=0) > _CLEAR_PEAK * 1.5 * np.median(
-        np.abs(correlation), axis=0
-    )
+    clear = np.abs(correlation).max(axis=0) > least
     gains[clear & (-correlation.min(axis=0) > 1.2 * correlation.max(axis=0))] *= -1
     lags = np.round(signed_lag(peak, length) / 4).astype(int)
     spaced = bool(np.all(np.abs(signed_lag(peak, length))[clear][1:] > 1))  # quarter samples

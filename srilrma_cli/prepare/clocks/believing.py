@@ -10,7 +10,7 @@ _SURE = 5.0  # standard errors
 _STRAY = 1e-4  # a slide that is off by more tells of another place, not of the fit's error
 _HARMLESS_SLIP = 5e-6  # over the whole recording: −24 dB at 2 kHz, and less below
 _LEAST_SLIP = 40e-6  # 14 mm of air, which any talker moves
-_LEAST_RATE, _PLAIN_SLIP = 2e-6, 5e-4  # a slower drift is believed once it outgrows any sway
+LEAST_RATE, _PLAIN_SLIP = 2e-6, 5e-4  # a slower drift is believed once it outgrows any sway
 _TURN_SECONDS = 3.5  # most turns last so long
 _LATER_SECONDS = _TURN_SECONDS, 8  # a walker is then a hand's breadth away
 _ALIKE, _FADED = 0.12, 0.15  # weight, and share of the next second's; walkers keep less
@@ -20,7 +20,7 @@ _SAME_WITHOUT_ECHO = 3.0  # weight: the direct sound alone is proof only if ther
 def drifts(slides: Slides, clock: Clock) -> bool:
     """Whether the slides show a drift that cannot be put down to chance or sway."""
     slip = np.ptp(clock.lags)
-    plain = abs(clock.rate) > _LEAST_RATE or slip > _PLAIN_SLIP
+    plain = abs(clock.rate) > LEAST_RATE or slip > _PLAIN_SLIP
     if not (plain and slip > _LEAST_SLIP and _standard_errors(slides, clock) > _SURE):
         return False
     # A head sways from turn to turn, but a clock drifts within a turn as well.

@@ -30,12 +30,17 @@ class Track:
         return retimed(self.recording, [self.channel], self.clock, rate, start, start + count)[0]
 
 
+def stft(signal: np.ndarray, frame: int, hop: int) -> np.ndarray:
+    """The spectra (..., frame, bin) under a Hann window, in single precision."""
+    frames = sliding_window_view(signal.astype(np.float32), frame, axis=-1)[..., ::hop, :]
+    return np.fft.rfft(frames * np.hanning(frame + 1)[:-1].astype(np.float32), norm="ortho")
+
+
 def phasors(signal: np.ndarray, rate: int, frame: int, hop: int) -> np.ndarray:
     """(..., frame, bin) of size 1, so that faint bleed counts as much as a loud voice."""
     signal = np.nan_to_num(signal, posinf=0, neginf=0)
     signal = signal / (np.abs(signal).max(axis=-1, keepdims=True) + 1e-300)
-    frames = sliding_window_view(signal.astype(np.float32), frame, axis=-1)[..., ::hop, :]
-    spectra = np.fft.rfft(frames * np.hanning(frame + 1)[:-1].astype(np.float32), norm="ortho")
+    spectra = stft(signal, frame, hop)
     size = np.abs(spectra)
     spectra *= 1 / (size + _EMPTY * size.max(axis=-1, keepdims=True) + 1e-20)
     spectra[..., : _LOWEST_HZ * frame // rate + 1] = 0

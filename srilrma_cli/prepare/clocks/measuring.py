@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .believing import believed
+from .believing import LEAST_RATE, believed
+from .call_echo import is_echo, one_talkers_lags
 from .clock import TRAVEL_SECONDS, Clock, Jump
 from .fitting import find_jumps, fit_clock, rough_rate, with_sizes_fitted
 from .listening import Track
@@ -51,10 +52,22 @@ class _Survey(NamedTuple):
 
 
 def measure_link(known: Track, other: Track, guess: float | None) -> Link | None:
-    """`other`'s clock, given `known`'s. None if they share no sound."""
+    """`other`'s clock, given `known`'s. None if they share no sound, or only a call's echo."""
     rough = lags_throughout(known, other, guess)
     if not len(rough):
         return None
+    in_step = float(known.clock.lag(0.0)) if known.recording is other.recording else guess or 0.0
+    echo = is_echo(known, other, rough, in_step)
+    rough, to_midway = one_talkers_lags(known, other, rough)
+    link = _fitted_link(known, other, rough)
+    # An echo does not drift, so tracks that do are on two clocks, whatever sound they share.
+    if link is None or (echo and abs(link.clock.rate - known.clock.rate) < LEAST_RATE):
+        return None
+    return link._replace(clock=link.clock.shifted(to_midway))
+
+
+def _fitted_link(known: Track, other: Track, rough: np.ndarray) -> Link | None:
+    """Refines the `rough` rows of (time, lag) into a clock. None if they came about by chance."""
     # The middle of three is no stray, yet steps as sharply as a loss does.
     times, lags = rough[:, 0], _running_median(rough[:, 1], 3)
     edges = (times[1:] + times[:-1]) / 2
