@@ -21,7 +21,7 @@ from scipy.signal import fftconvolve
 
 from srilrma_cli.dsp.recording import InMemory, stretches
 from srilrma_cli.files.inputs import Input
-from srilrma_cli.prepare.clocks.syncing import synchronise
+from srilrma_cli.prepare.sync.recorders import synchronise
 
 RATE, TURN_SECONDS, LATE_SECONDS = 48000, 10, 130
 

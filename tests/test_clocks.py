@@ -14,8 +14,10 @@ from scenes import RATE, heard, snr, talker
 
 from srilrma_cli import InputError, separate
 from srilrma_cli.dsp.recording import InMemory
-from srilrma_cli.prepare.clocks import searching
-from srilrma_cli.prepare.clocks.syncing import synchronise
+from srilrma_cli.prepare.sync import offset as offset_search
+from srilrma_cli.prepare.sync.gcc_phat import Shifts
+from srilrma_cli.prepare.sync.losses import find_jumps
+from srilrma_cli.prepare.sync.recorders import synchronise
 
 QUICK = "-o", "out", "--method", "auxiva", "--iterations", 10
 LAPELS = around([0, 180], 0.85)
@@ -168,6 +170,14 @@ def test_a_change_of_talker_with_no_echo_is_no_loss(lag):
     assert synced(mix.T)[1].recorders == []
 
 
+@pytest.mark.parametrize(("weight", "jumps"), [(0.01, []), (0.05, [(4.5, 0.01)])])
+def test_a_jump_needs_more_in_common_than_two_direct_sounds(weight, jumps):
+    """Every match is equally weak, so none stands out as weaker than usual across the step."""
+    early, late = np.array(np.triu_indices(10, 1), float)
+    step = 0.01 * ((early < 4.5) & (late > 4.5))
+    assert find_jumps(Shifts(early, late, step, np.full(len(step), weight)), 0) == jumps
+
+
 def test_a_long_loss_where_the_talker_changes():
     mix = interview()
     _, timing = synced(one_file(mix[:, 0], recorded(mix[:, 1], lost=(10, RATE // 2))))
@@ -191,8 +201,8 @@ def test_two_recorders_that_share_nothing_are_tied_by_a_third():
 
 @pytest.mark.parametrize(("error", "searches"), [(0.7, False), (8, True)])
 def test_timecode_is_only_a_first_guess(monkeypatch, error, searches):
-    mix, calls, search = room()[0], [], searching._everywhere
-    monkeypatch.setattr(searching, "_everywhere", lambda *a: calls.append(1) or search(*a))
+    mix, calls, search = room()[0], [], offset_search._peaks_anywhere
+    monkeypatch.setattr(offset_search, "_peaks_anywhere", lambda *a: calls.append(1) or search(*a))
     stamps = 3600 * RATE, round((3602 + error) * RATE)
     _, timing = synced(Files((mix[:, 0], RATE, stamps[0]), (mix[2 * RATE :, 1], RATE, stamps[1])))
     assert timing.recorders[1].offset_s == pytest.approx(2, abs=3e-4)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from ..errors import FileError
-from ..prepare.clocks.timing import Timing
+from ..prepare.sync.recorders import Timing
 from .audio import AudioFile, open_audio
 from .broadcast import Timestamp
 from .parts import Parts, named_warnings
@@ -22,7 +22,7 @@ STDIN = Path("-")
 class Input:
     """A `Recording` once prepared. `cleanup` closes its files.
 
-    It is `Merged` too: files that differ in rate or length are read through `prepare/clocks/`.
+    It is `Merged` too: files that differ in rate or length are read through `prepare/sync/`.
     """
 
     def __init__(self, paths: tuple[Path, ...], cleanup: ExitStack, raw: str | None = None) -> None:

@@ -17,8 +17,8 @@ from ..files.report import REPORT, Report, read_report, sha256_of, write_report
 from ..files.tracks import Tracks
 from ..options import Encoding
 from ..pipeline.blocks import Progress
-from ..prepare.clocks.timing import Timing
 from ..prepare.statistics import refuse_non_numbers
+from ..prepare.sync.recorders import Timing
 from ..version import __version__
 from .resuming import digest_of, earlier_result, input_facts
 from .task import Outcome, Task

@@ -9,7 +9,7 @@ from ..engine.stages import Stages
 from ..files.report import CostRow, Report
 from ..options import Encoding
 from ..pipeline.findings import Findings
-from ..prepare.clocks.timing import Recorder
+from ..prepare.sync.recorders import Recorder
 
 
 def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..options import Settings
-from ..prepare.clocks.timing import Timing
 from ..prepare.plan import Plan
 from ..prepare.repaired import RepairedRecording
+from ..prepare.sync.recorders import Timing
 from ..sources.conversation import Conversation
 from ..sources.counting import Count
 from ..sources.directions import Directions

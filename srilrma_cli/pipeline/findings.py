@@ -8,7 +8,7 @@ import numpy as np
 from ..dsp.filter_bank import FilterBank
 from ..dsp.turns import Turn
 from ..options import OWN, Settings
-from ..prepare.clocks.timing import Recorder
+from ..prepare.sync.recorders import Recorder
 from ..sources.directions import source_azimuths
 from ..sources.placing import Places
 from ..sources.source import Source, delays_of

@@ -12,12 +12,12 @@ from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
-from ..prepare.clocks.syncing import synchronise
 from ..prepare.dereverberated import Dereverberated
 from ..prepare.plan import make_plan
 from ..prepare.repaired import RepairedRecording
 from ..prepare.safety import Unclipped, find_safety_copies
 from ..prepare.selection import Selection
+from ..prepare.sync.recorders import synchronise
 from ..sources.conversation import find_conversation, given_conversation
 from ..sources.counting import Count, check_priors, count_sources
 from ..sources.directions import settle_directions

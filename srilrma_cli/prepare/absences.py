@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dsp.spans import Span
-from .clocks.timing import Timing
+from .sync.recorders import Timing
 
 BRIEF_SECONDS = 0.1  # setting a moment aside costs about this much on top, in whole frames
 

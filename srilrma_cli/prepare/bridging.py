@@ -5,8 +5,8 @@ import numpy as np
 from ..dsp.recording import Recording
 from ..dsp.spans import Span, overlapping
 from .absences import BRIEF_SECONDS
-from .clocks.timing import Timing
 from .patching import predicted
+from .sync.recorders import Timing
 
 _DOUBT_SECONDS = 0.02  # how far off the time of a loss may be
 _FADE_SECONDS = 0.01

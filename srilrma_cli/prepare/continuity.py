@@ -4,9 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..dsp.recording import InMemory, Recording
-from .clocks.linking import link_tracks
-from .clocks.listening import Track
 from .statistics import measure_channels
+from .sync.linking import link_tracks
+from .sync.resampling import Track
 
 _ORDER = 16  # samples of each channel that predict the next one
 _NEAR = 1024  # samples on each side of a seam, from which the predictor is learnt

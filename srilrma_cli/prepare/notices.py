@@ -4,11 +4,11 @@ import numpy as np
 
 from .bursts import Burst
 from .checks import Checks
-from .clocks.clock import TRAVEL_SECONDS
-from .clocks.notices import UNALIGNED, isolated_notice
 from .close_miking import OwnMics
 from .faults import UNRELATED
 from .repairs import Repairs
+from .sync.gcc_phat import TRAVEL_SECONDS
+from .sync.recorders import UNALIGNED, isolated_notice
 
 _WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
 _ONE_SIGN = 0.9  # of the time: an offset keeps its sign, and rumble does not

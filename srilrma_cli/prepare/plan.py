@@ -8,8 +8,6 @@ from ..errors import InputError
 from ..options import Settings
 from .band import working_band
 from .checks import Checks
-from .clocks.notices import absence_notices, skip_notices
-from .clocks.timing import Timing
 from .faults import Fault
 from .notices import channel_notices, offset_notices, owner_notices, refusal, repair_notices
 from .priors import working_steering
@@ -17,6 +15,7 @@ from .relations import drowned
 from .repairs import Repairs, find_repairs
 from .selection import Selection
 from .silence import TimeMap, find_time_map
+from .sync.recorders import Timing, absence_notices, skip_notices
 
 _BRIEF_SECONDS = 3  # under fifty frames of the default window
 

@@ -1,1 +1,1 @@
-"""Puts the channels of separate recorders on one clock. `syncing.synchronise` is the way in."""
+"""The former names of `prepare/sync/`, which `checks.py` still imports."""
