@@ -22,6 +22,11 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    """List the lazy names too, so that `help` and completion find them."""
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     """Import the numerics on first use, so that `srilrma --help` does without them."""
     if name not in __all__:

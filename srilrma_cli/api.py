@@ -1,17 +1,20 @@
 """The Python interface."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .arguments import checked_rate, checked_threads, configured, settings_of
+from .arguments import FileName, checked_rate, checked_threads, configured, settings_of
 from .dsp.recording import InMemory
 from .dsp.threads import using_threads
 from .engine.loop import Step
 from .errors import InputError, SettingsError
 from .files.priors import load_knowledge
 from .files.rttm import load_turns
+from .jobs.config import NO_RAW
+from .keywords import given_keywords, keyword_interface
 from .pipeline import run
 from .pipeline.findings import Findings
 from .pipeline.rendering import Piece
@@ -26,16 +29,50 @@ class Separation(Findings):
     stages: dict[str, list[Step]]
 
 
+@keyword_interface(refusals={"raw": NO_RAW})
 def separate(
-    samples: np.ndarray, rate: float, *, threads: int | None = None, **options: Any
+    samples: np.ndarray,
+    rate: float,
+    *,
+    method: Literal["auto", "tdoa-ilrma", "sr-ilrma", "ilrma", "auxiva", "fastmnmf"] | None = None,
+    sources: int | None = None,
+    channels: Sequence[int] | np.ndarray | str | None = None,
+    ref_channel: int | Literal["own"] | None = None,
+    images: bool | None = None,
+    linear: bool | None = None,
+    dereverb: bool | None = None,
+    save_filters: bool | None = None,
+    block_s: float | None = None,
+    iterations: int | None = None,
+    bases: int | None = None,
+    distribution: str | None = None,
+    shared_bases: bool | None = None,
+    seed: int | None = None,
+    window_ms: float | None = None,
+    hop_ms: float | None = None,
+    window: Literal["hann", "hamming", "blackman"] | None = None,
+    warmup: int | None = None,
+    init_tdoa: Literal["ir", "random"] | None = None,
+    regularizer: Literal["steering", "filter", "target"] | None = None,
+    weight: float | None = None,
+    schedule: Literal["decay", "constant"] | None = None,
+    turns: FileName | Sequence[tuple[str, float, float]] | None = None,
+    steering: FileName | Sequence[FileName] | np.ndarray | None = None,
+    array: FileName | Sequence[Sequence[float]] | np.ndarray | None = None,
+    azimuths: Sequence[float] | np.ndarray | str | None = None,
+    elevations: Sequence[float] | np.ndarray | str | None = None,
+    speed_of_sound: float | None = None,
+    config: FileName | None = None,
+    threads: int | None = None,
 ) -> Separation:
     """Separate soundfile's (frames, channels) array.
 
-    Options are the flags that shape the fit, with underscores, as in `window_ms=128`.
+    The keywords are the flags that shape the fit, with underscores, as in `window_ms=128`.
+    One that is None takes the method's default, which `srilrma separate --help` shows.
     `config` names a preset or a TOML file, over which they win.
     Raises `SettingsError` or `InputError`.
     """
-    options = configured(options | {"threads": threads})
+    options = configured(given_keywords(locals(), but=("samples", "rate")) | {"threads": threads})
     threads = checked_threads(options.pop("threads"))
     settings = settings_of(options)
     recording = InMemory(_checked_samples(samples), checked_rate(rate))

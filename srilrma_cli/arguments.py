@@ -1,5 +1,6 @@
 """Checks what the Python interface is given, where the command line has click."""
 
+import os
 import reprlib
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,8 @@ from .errors import InputError, SettingsError, SrilrmaError
 from .jobs.config import with_config
 from .options import THREADS, Settings, flag
 from .resolving import resolve
+
+FileName = str | os.PathLike[str]
 
 
 def configured(options: dict[str, Any]) -> dict[str, Any]:

@@ -1,30 +1,45 @@
 """`demix`: the Python interface to the published methods, on a spectrogram."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .arguments import checked_array, checked_rate, checked_threads, settings_of
+from .arguments import FileName, checked_array, checked_rate, checked_threads, settings_of
 from .dsp.geometry import arrival_times
 from .dsp.threads import using_threads
 from .errors import InputError, SettingsError
 from .files.priors import load_knowledge
+from .jobs.config import NO_RAW
+from .keywords import given_keywords, keyword_interface
 from .options import LINEAR_METHODS, MAX_CHANNELS, Settings
 from .pipeline.published import Callback, Demixing, run_published
 
-_OF_RECORDINGS = ("channels", "images", "dereverb", "block_s", "save_filters")
-_OF_THE_TRANSFORM = ("window", "window_ms", "hop_ms")
+_OF_RECORDINGS = ("channels", "images", "dereverb", "block_s", "save_filters", "linear", "turns")
+_REFUSALS = {
+    "raw": NO_RAW,
+    **{
+        name: f"demix takes a bare spectrogram, so drop {name}=, or use separate"
+        for name in _OF_RECORDINGS
+    },
+    **{
+        name: f"the spectrogram has its window already; drop {name}="
+        for name in ("window", "window_ms", "hop_ms")
+    },
+}
+_STARTS = ("demixing", "bases", "activations", "partition", "steering", "delays")
 _MOST_BASES = 2048
 _PAPERS_RATE = 16000
 _SMALLEST_PEAK, _LARGEST_PEAK = 1e-30, 1e30  # as for samples: float32 holds these with room
 _LARGEST_START = np.float64(1e100)  # which the checks can square; the fit has narrower limits
 
 
+@keyword_interface(_REFUSALS)
 def demix(
     spectrogram: np.ndarray,
     *,
-    method: str | None = None,
+    method: Literal["tdoa-ilrma", "sr-ilrma", "ilrma", "auxiva"] | None = None,
     callback: Callback | None = None,
     demixing: np.ndarray | None = None,
     bases: np.ndarray | int | None = None,
@@ -33,16 +48,32 @@ def demix(
     steering: np.ndarray | None = None,
     delays: np.ndarray | None = None,
     rate: float | None = None,
+    sources: int | None = None,
+    ref_channel: int | None = None,
+    iterations: int | None = None,
+    distribution: str | None = None,
+    shared_bases: bool | None = None,
+    seed: int | None = None,
+    warmup: int | None = None,
+    init_tdoa: Literal["ir", "random"] | None = None,
+    regularizer: Literal["steering", "filter", "target"] | None = None,
+    weight: float | None = None,
+    schedule: Literal["decay", "constant"] | None = None,
+    array: FileName | Sequence[Sequence[float]] | np.ndarray | None = None,
+    azimuths: Sequence[float] | np.ndarray | str | None = None,
+    elevations: Sequence[float] | np.ndarray | str | None = None,
+    speed_of_sound: float | None = None,
+    config: FileName | None = None,
     threads: int | None = None,
-    **options: Any,
 ) -> Demixing:
     """Run `ilrma` (the default), `sr-ilrma`, `tdoa-ilrma` or `auxiva` on (mic, bin, frame).
 
     `demixing`, `bases`, `activations`, `partition` and `delays` are a start, shaped as in the
     result; `bases` may also be their number. `steering` (bin, mic, source) or `delays` are the
-    priors of `sr-ilrma`. `callback` gets the state after each iteration. Other options are the
-    flags that shape the fit. Raises `SettingsError` or `InputError`.
+    priors of `sr-ilrma`. `callback` gets the state after each iteration. The other keywords are
+    as for `separate`. Raises `SettingsError` or `InputError`.
     """
+    options = given_keywords(locals(), but=("spectrogram", "callback", "rate", "threads", *_STARTS))
     x = _checked_spectrogram(spectrogram)
     given = {"demixing": demixing, "activations": activations, "partition": partition}
     given |= {"steering": steering, "delays": delays}
@@ -114,15 +145,12 @@ def _settings(options: dict[str, Any], start: dict[str, np.ndarray], mics: int) 
         if options.get("init_tdoa") or options.get("warmup"):
             raise SettingsError("delays take the place of init_tdoa and warmup; keep one start")
         options["init_tdoa"] = "random"  # which has no warm-up either
-    for name in _OF_THE_TRANSFORM:
-        if options.get(name) is not None:
-            raise SettingsError(f"the spectrogram has its window already; drop {name}")
     settings = settings_of(options)
     if settings.method not in LINEAR_METHODS:
         raise SettingsError(f"demix runs {', '.join(LINEAR_METHODS)}; give one as the method")
     for name in _OF_RECORDINGS:
-        if getattr(settings, name):
-            raise SettingsError(f"demix takes a bare spectrogram, so drop {name}, or use separate")
+        if getattr(settings, name):  # A config may have set it.
+            raise SettingsError(_REFUSALS[name])
     if settings.ref_channel not in (None, *range(1, mics + 1)):
         raise SettingsError(f"ref_channel is {settings.ref_channel!r}; give 1 to {mics}")
     return settings

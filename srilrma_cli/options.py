@@ -1,7 +1,7 @@
 """Every option that shapes a result, declared once.
 
-Its flag, config key, Python keyword, check, default and help all follow from its line in
-`Settings`.
+Its flag, config key, check, default and help all follow from its line in `Settings`. Its Python
+keyword is also written out in `api.py` and `demixing.py`, and a test keeps those in step.
 """
 
 from collections.abc import Iterable

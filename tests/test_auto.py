@@ -88,7 +88,7 @@ def test_delays_of_four_sources_from_two_microphones():
 
 @pytest.mark.parametrize("options", [{"method": "ilrma"}, {"method": "auxiva"}, {"linear": True}])
 def test_linear_methods_refuse_too_many_sources(pair, options):
-    with pytest.raises(InputError, match="--method fastmnmf"):
+    with pytest.raises(InputError, match='method="fastmnmf"'):
         separate(pair[0], RATE, sources=3, **options)
 
 

@@ -106,5 +106,5 @@ def test_a_block_that_cannot_work_is_refused(monkeypatch, pair):
     with pytest.raises(InputError, match="too short for 2 channels"):
         separate(pair[0], RATE, block_s=0.5)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2e7))
-    with pytest.raises(InputError, match=r"GB is free; give --block-s \d+ or less"):
+    with pytest.raises(InputError, match=r"GB is free; give block_s=\d+ or less"):
         separate(pair[0], RATE, block_s=0)

@@ -144,7 +144,7 @@ def test_presets_load():
         ({"array": "kinekt"}, SettingsError, "did you mean 'kinect'"),
         ({"array": "kinect"}, InputError, "4 microphones, but it has 2"),
         ({"array": "respeaker-usb-4"}, InputError, "records 6"),
-        ({"array": None}, SettingsError, "needs --array"),
+        ({"array": None}, SettingsError, "needs array="),
         ({"azimuths": "50,410"}, SettingsError, "-360 to 360"),
         ({"azimuths": "-10,350"}, SettingsError, "same direction"),
         ({"azimuths": "50,-50"}, InputError, "front from back"),

@@ -125,5 +125,5 @@ def test_apply_and_evaluate(cli, capture, pair):
 
 
 def test_python_takes_samples(pair):
-    with pytest.raises(SettingsError, match="--raw is for files"):
+    with pytest.raises(SettingsError, match="raw= is for files"):
         srilrma_cli.separate(pair[0], RATE, raw=RAW[1])

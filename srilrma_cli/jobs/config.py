@@ -18,6 +18,7 @@ COMMAND_KEYS = (
     *("output", "merge", "format", "subtype", "plot", "overwrite", "jobs", "threads"),
     *("scheduler", "worker_wait", "json", "quiet", "traceback"),
 )
+NO_RAW = "raw= is for files, and these are samples already; drop it"
 
 
 def with_config(options: dict[str, Any]) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def with_config(options: dict[str, Any]) -> dict[str, Any]:
     """
     options = dict(options)
     if options.get("raw") is not None:
-        raise SettingsError("--raw is for files, and these are samples already; drop it")
+        raise SettingsError(NO_RAW)
     config = options.pop("config", None)
     if config is None:
         return options
