@@ -1,6 +1,7 @@
 """What `auto` does where each source has its own microphone: FastMNMF2, started from the tracks.
 
-The tracks are nearly apart already, so W = I, and the order needs no finding.
+Each track is mostly one source already, so the demixing matrix starts as the identity, and there
+is no permutation to solve.
 """
 
 from dataclasses import replace
@@ -18,9 +19,10 @@ from .steps.blending import MASK_WINDOW
 from .steps.refitting import guided_fit
 from .steps.starts import learnt_factors
 
-WINDOWS = (1, 2)  # multiples of --window-ms
-ITERATIONS, LINEAR = 0.1, 0.02  # shares of --iterations; with more, a source takes another's echo
-_BLEED = 0.02  # of a source's power, that starts in each of the other rows
+WINDOWS = (1, 2)  # One fit runs at each of these multiples of --window-ms.
+# These are shares of --iterations. With more iterations, a source takes another's reverberation.
+ITERATIONS, LINEAR = 0.1, 0.02
+_BLEED = 0.02  # At the start, each source has this share of its power in each of the other rows.
 
 
 def by_owners(segment: Segment, owners: list[int], rng: Generator, log: StageLog) -> Estimate:

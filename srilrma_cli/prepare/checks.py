@@ -13,18 +13,19 @@ from .band import working_band
 from .bangs import find_bangs
 from .bridging import bridged_absences
 from .bursts import Burst, find_bursts
-from .clocks.notices import UNALIGNED
-from .clocks.timing import Timing
-from .close_miking import OwnMics, own_microphones
+from .close_miking import OwnMics, is_open, own_microphones
 from .faults import UNRELATED, Fault, dropouts, find_faults, find_hissing, find_outsiders
 from .patching import Patched
-from .relations import deaf_frames, related_groups
+from .relations import deaf_frames, related_groups, stereo_pairs
 from .safety import SafetyCopy
 from .selection import Selection
 from .statistics import Statistics, measure_channels
+from .sync.recorders import UNALIGNED, Timing
 
-_SHORTEST_SECONDS = 1 / 8  # two frames of the statistics
-_MOSTLY_OUT = 0.25  # of the time: past this, too few microphones do better than the loss
+_SHORTEST_SECONDS = 1 / 8  # The statistics need two frames.
+# If a channel is out for more than this share of the time, it is better to leave it out and have
+# too few microphones than to lose that time.
+_MOSTLY_OUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ class Checks:
 
     @property
     def ringing(self) -> np.ndarray:
-        """Flags for as long again after each bang. Its tail is no longer loud, but it is in the
-        small differences between microphones that a fit goes by."""
+        """Flags for the frames after each bang, for as long again as the bang lasted.
+
+        Its reverberation is no longer loud then, but it still disturbs the small differences
+        between microphones that a fit relies on.
+        """
         flags = np.zeros(self.stats.power.shape[1], bool)
         for start, stop in self.bangs:
             flags[stop : 2 * stop - start] = True
@@ -85,12 +89,20 @@ def check_channels(
     absent = absent_frames(timing, channels, rate, stats.frame)
     faults, bins = _find_faults(stats, channels, recording, copies, close=True)
     rows = [row for row in range(len(channels)) if row not in faults]
-    # At a close microphone, what would be a burst, a dropout or a stranger is somebody's own.
-    owners = own_microphones(recording, selection, settings, stats, rows, absent)
+    groups = related_groups(stats, rows, bins)
+    files = [timing.files[channel] if timing.files else "" for channel in channels]
+    stereo = [p for p in stereo_pairs(stats, groups, bins) if files[p[0]] == files[p[1]]]
+    feeds = [row for pair in stereo for row in pair]
+    # Each channel of a stereo signal is a group of its own, so that it is written as it is.
+    groups = sorted([g for g in groups if g not in stereo] + [[row] for row in feeds])
+    # This comes before the checks of an array, because what they would call a burst, a dropout or
+    # an unrelated channel is normal for a close microphone.
+    owners = own_microphones(recording, selection, settings, stats, rows, absent, feeds)
+    nothing_shared = len(groups) == len(rows) and _has_own_file(feeds, rows, files)
+    if not owners and nothing_shared and is_open(selection, settings):
+        owners = OwnMics(rows, np.ones(len(channels)), [])
     if owners:
-        return _own_tracks(
-            recording, stats, faults, owners, related_groups(stats, rows, bins), timing
-        )
+        return _own_tracks(recording, stats, faults, owners, groups, timing)
 
     gaps = [gap for channel in channels for gap in timing.absent(channel)]
     bursts = find_bursts(stats, rate, recording.frames)
@@ -120,6 +132,12 @@ def check_channels(
     return Checks(recording, stats, bursts, faults, outages, bangs, None, [rows], timing, missing)
 
 
+def _has_own_file(feeds: list[int], rows: list[int], files: list[str]) -> bool:
+    """Whether there is a stereo file, so that the other tracks are not its stray inputs."""
+    others = {files[row] for row in rows if row not in feeds}
+    return any(files[row] and files[row] not in others for row in feeds)
+
+
 def _own_tracks(
     recording: Recording,
     stats: Statistics,
@@ -140,7 +158,7 @@ def _find_faults(
     copies: list[SafetyCopy],
     close: bool,
 ) -> tuple[dict[int, Fault], int]:
-    """Those of `close` microphones, or else of an array; and the bins that hold signal."""
+    """The faults of `close` microphones or else of an array, and how many bins hold signal."""
     bins, numbers = working_band(stats, recording.rate)[1], [channel + 1 for channel in channels]
     known = {channels.index(copy.channel): _safety_fault(copy, channels) for copy in copies}
     faults = find_faults(stats, numbers, recording.step, bins, close, known)

@@ -10,19 +10,36 @@ from ..dsp.turns import talker_names
 from ..errors import InputError
 from ..options import OWN, Settings
 from .leads import Leads, measure_leads
-from .owners import OWNED_DB, PERHAPS_OWNED_DB, clearly_close, find_owners
+from .owners import (
+    OWNED_DB,
+    PERHAPS_OWNED_DB,
+    clearly_close,
+    find_owners,
+    owners_by_delay,
+    with_soft_players,
+)
 from .selection import Selection
 from .statistics import Statistics
 
-_LINEUP_SECONDS, _MOST_LINEUPS = 2, 6  # briefer ones are recorders being started
+# A lineup is a set of recorders that ran together. One briefer than this arises only while the
+# recorders are being started.
+_LINEUP_SECONDS = 2
+_MOST_LINEUPS = 6
 
 
 class OwnMics(NamedTuple):
     """Rows are the selected channels."""
 
     rows: list[int]
-    gains: np.ndarray  # for every row: they make each owner as much ahead of the next as behind
-    unheard: list[int]  # owners only because so many were asked for
+    gains: np.ndarray  # for every row; with them, two owners lead each other equally
+    unheard: list[int]  # the rows that are owners only because --sources asks for so many
+
+
+def is_open(selection: Selection, settings: Settings) -> bool:
+    """Whether the flags allow own tracks. A numbered reference, an array or priors do not."""
+    described = selection.positions is not None or selection.steering is not None
+    free = settings.method == "auto" and not settings.ref_channel and not described
+    return free or settings.ref_channel == OWN
 
 
 def own_microphones(
@@ -32,20 +49,25 @@ def own_microphones(
     stats: Statistics,
     rows: list[int],
     absent: np.ndarray,
+    feeds: list[int],
 ) -> OwnMics | None:
-    """Among `rows`. `absent` (row, frame) flags the time that a channel's recorder missed."""
-    asked = settings.ref_channel == OWN
-    # A numbered reference, an array or priors say that the user has something else in mind.
-    described = selection.positions is not None or selection.steering is not None
-    free = settings.method == "auto" and not settings.ref_channel and not described
-    if len(rows) < 2 or not (asked or free):
+    """The owners among `rows`, or None if the recording is not to be treated as close-miked.
+
+    `absent` (row, frame) flags the time that a channel's recorder missed. `feeds` are rows that
+    are no microphones: they have no say in the choice, but each gets a file.
+    """
+    asked, mics = settings.ref_channel == OWN, [row for row in rows if row not in feeds]
+    if len(mics) < 2 or not is_open(selection, settings):
         return None
-    lineups = list(_lineups(recording, selection.channels, stats, rows, absent))
+    lineups = list(_lineups(recording, selection.channels, stats, mics, absent))
     found = [find_owners(leads, OWNED_DB) for _, leads in lineups]
     if not asked and not any(map(clearly_close, (leads for _, leads in lineups), found)):
         return None
     if not any(owners.mics for owners in found):
         found = [find_owners(leads, PERHAPS_OWNED_DB) for _, leads in lineups]
+    if not any(owners.mics for owners in found):
+        found = [owners_by_delay(leads) for _, leads in lineups]
+    found = list(map(with_soft_players, (leads for _, leads in lineups), found))
 
     decibels: dict[int, float] = {}  # the owners' gains, and then the others'
     for (running, _), owners in zip(lineups, found, strict=True):
@@ -86,7 +108,10 @@ def _lineups(
 
 
 def _add_gains(known: dict[int, float], rows: list[int], gains: np.ndarray, new: list[int]) -> None:
-    """`gains` are known only against each other, so the rows in both tie them to the `known`."""
+    """Adds the gains in dB of the `new` microphones of one lineup to the `known` gains.
+
+    A lineup's `gains` are only relative, so the rows that are known already fix their offset.
+    """
     ties = [known[row] - gain for row, gain in zip(rows, gains, strict=True) if row in known]
     for mic in new:
         known.setdefault(rows[mic], gains[mic] + (np.median(ties) if ties else 0))

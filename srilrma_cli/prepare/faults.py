@@ -8,12 +8,13 @@ from .processed import processed_channel
 from .relations import LIVELY, STEADY, coherence, related_groups, spread
 from .statistics import Statistics
 
-_INAUDIBLE = 1e-12  # power beside the loudest channel's
-_STRAY = 1e-4  # a channel this far below the others, and unrelated, is an open input
-# A channel may stand still in a quiet moment, or if its sound would be within a few steps of zero.
+_INAUDIBLE = 1e-12  # A channel with this share of the loudest channel's power is silent.
+_STRAY = 1e-4  # An unrelated channel with this share of the others' power is an open input.
+# A channel that stands still has dropped out only if the others have `_SOUNDING` of their usual
+# power, and if its own sound would be more than `_STEPS` quantisation steps from zero.
 _SOUNDING, _STEPS = 1e-3, 10
-# What is left of a channel once the others are subtracted. Real microphones leave far more in the
-# typical bin, even where bass makes them nearly equal in total.
+# A channel is a copy if subtracting the others leaves less than these shares of its power. Real
+# microphones leave far more in the typical bin, even where bass makes them nearly equal in total.
 _COPY_IN_TOTAL, _COPY_IN_TYPICAL_BIN = 1e-6, 2e-3
 
 UNRELATED, _HISS = "shares no sound with the others", "is only hiss or hum"
@@ -41,20 +42,29 @@ def find_faults(
         faults[row] = Fault(f"is silent (stuck at {stats.low[row]:.4g})" if stuck else "is silent")
 
     live = [row for row in range(len(numbers)) if row not in faults]
+    # The two channels of stereo music are alike in the typical bin, but differ in a few loud ones.
+    distinct = close & (_incoherent_share(stats, bins) > _COPY_IN_TYPICAL_BIN)
     while found := _dependent(stats, live, step, bins):
         row, recipe = _recorders_mix(stats, live, step, bins, found) if close else found
-        parts = [str(numbers[n]) for n in _contributors(recipe, power, row)]
-        kind = "a copy of channel" if len(parts) == 1 else "a mix of channels"
-        faults[row] = Fault(f"is {kind} {', '.join(parts)}", recipe)
         live.remove(row)
+        parts = _contributors(recipe, power, row)
+        if len(parts) != 1 or not distinct[row, parts[0]]:
+            kind = "a copy of channel" if len(parts) == 1 else "a mix of channels"
+            faults[row] = Fault(f"is {kind} {', '.join(str(numbers[n]) for n in parts)}", recipe)
 
-    alike = np.median(coherence(stats, bins), axis=0) > 1 - _COPY_IN_TYPICAL_BIN
+    alike = ~distinct & (np.median(coherence(stats, bins), axis=0) > 1 - _COPY_IN_TYPICAL_BIN)
     for row in live[::-1]:
         for other in [other for other in live if other < row and alike[row, other]][:1]:
             cause = f"is a delayed or filtered copy of channel {numbers[other]}"
             faults[row] = Fault(cause, np.zeros(len(numbers)))
             live.remove(row)
     return faults
+
+
+def _incoherent_share(stats: Statistics, bins: int) -> np.ndarray:
+    """(row, other): the share of a channel's power that no filtering of the other explains."""
+    spectra = stats.spectra[1:bins, :, None]
+    return np.sum((1 - coherence(stats, bins)) * spectra, axis=0) / (spectra.sum(axis=0) + 1e-300)
 
 
 def find_hissing(stats: Statistics, live: list[int], bins: int) -> dict[int, Fault]:
@@ -99,7 +109,11 @@ def dropouts(stats: Statistics, rows: list[int], step: float) -> np.ndarray:
 def _dependent(
     stats: Statistics, live: list[int], step: float, bins: int
 ) -> tuple[int, np.ndarray] | None:
-    """The first channel that earlier ones explain; or the average or fainter copy among them."""
+    """The first channel that is a weighted sum of earlier ones, and its weights.
+
+    If one of those earlier channels is the average of the rest, or a fainter copy, it is
+    returned instead.
+    """
     power = stats.power.mean(axis=1)
     for count in range(1, len(live)):
         row = live[count]

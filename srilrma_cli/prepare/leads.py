@@ -55,6 +55,17 @@ class Leads:
         least = (self.points[mic] + offsets[:, None, None])[others].min(axis=0)
         return np.where(self.loud[mic], np.median(least, axis=1), -np.inf)
 
+    def share_ahead(self, mic: int, others: list[int], contrast_db: float) -> float:
+        """The share of a microphone's energy at points where it has this contrast with all others.
+
+        Unlike a lead, it does not need a whole moment in which the microphone's owner stands out.
+        """
+        power = smoothed(np.abs(self.spectra[[mic, *others]]) ** 2, axis=3)
+        held = widened(power[1:].swapaxes(2, 3), 1, 1).swapaxes(2, 3)
+        needed = 10 ** ((contrast_db - self.greatest[others, mic]) / 10)
+        ahead = np.all(power[0] > held * needed[:, None, None, None], axis=0)
+        return float(power[0][ahead].sum() / (power[0].sum() + 1e-30))
+
     def best_moments(self, mic: int, other: int) -> np.ndarray:
         return np.argsort(-self._usual[mic, other])[:_TIMED_MOMENTS]
 

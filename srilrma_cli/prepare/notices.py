@@ -10,8 +10,8 @@ from .repairs import Repairs
 from .sync.gcc_phat import TRAVEL_SECONDS
 from .sync.recorders import UNALIGNED, isolated_notice
 
-_WRONG_GAIN_DB = 18  # distance and pick-up patterns explain smaller differences
-_ONE_SIGN = 0.9  # of the time: an offset keeps its sign, and rumble does not
+_WRONG_GAIN_DB = 18  # Distance and pick-up patterns explain smaller differences in level.
+_ONE_SIGN = 0.9  # A DC offset keeps its sign for this share of the time, and rumble does not.
 
 
 def refusal(checks: Checks, numbers: list[int]) -> str:
@@ -56,7 +56,7 @@ def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: i
 
 
 def owner_notices(checks: Checks, owners: OwnMics, channels: list[int]) -> list[str]:
-    """`channels` are the selection's."""
+    """Warnings about close microphones. `channels` are all the selected ones."""
     timing, alone = checks.timing, [group[0] for group in checks.groups if len(group) == 1]
     if len(alone) == len(checks.groups):
         return [isolated_notice(timing, [channels[row] for row in alone])]

@@ -18,8 +18,11 @@ from .relations import AGREE
 OWNED_DB, PERHAPS_OWNED_DB = 13, 8
 _CLOSE_DB = 16  # Two owners with this contrast show that the recording is close-miked.
 _CLOSE_IN_ARRAY_DB = 28  # An XY or ORTF pair reaches 26 dB, and two arrays in one room 17 dB.
+_TWINS_DB = 8  # Neighbours in an array have less contrast than this.
 _DEVICE_SECONDS = 0.0008  # Sound crosses a device, or goes round a head, within this time.
 _AHEAD_DB = 4  # The microphones of an array differ in level by less than this.
+# A microphone in the room has at most 1% of its energy at points with a contrast of `_CLOSE_DB`.
+_OWN_SHARE = 0.025
 _OFTEN = 0.2  # Knocks and handling noise fill less than this share of the ordinary moments.
 _MOST_LEAD_DB = 24  # A greater lead is over a closed gate or over noise, and says nothing of gains.
 
@@ -48,6 +51,32 @@ def find_owners(leads: Leads, least_db: float) -> Owners:
     return Owners([], mics + others, _gains_db(greatest, mics))
 
 
+def with_soft_players(leads: Leads, owners: Owners) -> Owners:
+    """Also makes an owner of each microphone that holds sound which the owners' tracks lack.
+
+    A soft player in a band may never lead for a whole moment, and would otherwise get no file.
+    """
+    mics = list(owners.mics)
+    for mic in owners.others if mics else []:
+        if leads.share_ahead(mic, mics, _CLOSE_DB) > _OWN_SHARE:
+            mics.append(mic)
+    return Owners(sorted(mics), [mic for mic in owners.others if mic not in mics], owners.gains_db)
+
+
+def owners_by_delay(leads: Leads) -> Owners:
+    """The microphones that hear some sound before each other one does, however small the lead."""
+
+    def apart(mic: int, other: int) -> bool:
+        there, back = leads.delay(mic, other), leads.delay(other, mic)
+        return there is not None and back is not None and there + back > 2 * _DEVICE_SECONDS
+
+    everyone = list(range(len(leads.greatest)))
+    mics = [mic for mic in everyone if all(apart(mic, other) for other in _but(mic, everyone))]
+    if len(mics) < 2:
+        return Owners([], everyone, np.zeros(len(everyone)))
+    return Owners(mics, [m for m in everyone if m not in mics], _gains_db(leads.greatest, mics))
+
+
 def clearly_close(leads: Leads, owners: Owners) -> bool:
     """Whether the leads come from people at microphones, and not from a fault or an array."""
     if not (mics := owners.mics):
@@ -73,24 +102,30 @@ def _two_people(leads: Leads, pair: tuple[int, int], shares: dict[int, float]) -
     there, back = (leads.delay(*way) for way in ways)
     round_trip = None if there is None or back is None else abs(there + back)
     apart = round_trip is not None and round_trip > 2 * _DEVICE_SECONDS
-    beside = _within_device(there) or _within_device(back)
-    in_arrays = all(_has_neighbour(leads, mic) for mic in pair)
-    if in_arrays or (round_trip is not None and not apart):
+    neighboured = [_has_neighbour(leads, mic) for mic in pair]
+    if all(neighboured) or (round_trip is not None and not apart):
         # A head or a case shadows only the treble, whereas nearness raises the bass as well.
         in_bass = sum(leads.in_bass(*way) for way in ways)
         if contrast < _CLOSE_IN_ARRAY_DB or in_bass < _CLOSE_DB:
             return False
-    if (in_arrays or beside) and not all(heard):
-        return False
+    if not all(heard) and _holds_an_array(leads):
+        return False  # A channel that the others do not hear is a fault of that array.
     if not any(heard):
-        return contrast >= _CLOSE_IN_ARRAY_DB
-    if min(greatest[way] for way in ways) > _AHEAD_DB:
+        return contrast >= _CLOSE_IN_ARRAY_DB and not any(neighboured)
+    beside, lesser = _within_device(there) or _within_device(back), min(greatest[w] for w in ways)
+    if beside and not all(heard):
+        # Either one track leaks into the other, or one microphone of a pair drops out. While both
+        # microphones of a pair work, neither is far ahead.
+        return bool(lesser > 2 * _AHEAD_DB)
+    if lesser > _AHEAD_DB:
         return True
     # One microphone never leads as recorded. Its gain may be low or its owner's remark soft, but
     # the other microphone may also have a fault.
     seldom, often = sorted(ways, key=lambda way: shares[way[0]])
     plausible = apart or greatest[often] > 2 * _AHEAD_DB or shares[seldom[0]] > _OFTEN
-    return bool(all(heard) and not beside and plausible)
+    # A lead that comes from a knock or a dropout is not heard by the other microphone.
+    greater = np.argmax([greatest[way] for way in ways])
+    return bool(heard[greater] and not beside and plausible)
 
 
 def _has_neighbour(leads: Leads, mic: int) -> bool:
@@ -100,6 +135,12 @@ def _has_neighbour(leads: Leads, mic: int) -> bool:
     """
     others = _but(mic, list(range(len(leads.greatest))))
     return any(_within_device(leads.delay(mic, other)) for other in others)
+
+
+def _holds_an_array(leads: Leads) -> bool:
+    """Whether some two microphones hear everything at about the same level and time."""
+    twins = np.argwhere(np.triu(leads.greatest + leads.greatest.T < _TWINS_DB, 1))
+    return any(_within_device(leads.delay(*pair)) for pair in twins)
 
 
 def _within_device(delay: float | None) -> bool:

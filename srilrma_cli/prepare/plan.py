@@ -17,7 +17,7 @@ from .selection import Selection
 from .silence import TimeMap, find_time_map
 from .sync.recorders import Timing, absence_notices, skip_notices
 
-_BRIEF_SECONDS = 3  # under fifty frames of the default window
+_BRIEF_SECONDS = 3  # A briefer recording has under fifty frames of the default window.
 
 
 @dataclass(frozen=True)

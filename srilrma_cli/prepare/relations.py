@@ -5,14 +5,18 @@ import numpy as np
 from ..dsp.spans import runs, widened
 from .statistics import WINDOW_FRAMES, Statistics
 
-STEADY = 0.3  # spread of short-time power over its mean: noise has less, and speech or music more
-LIVELY = 0.8
-_CHANCE = 6.0  # twice the 95th percentile of frames · coherence for unrelated channels
-_LOUDLY = 0.5  # coherence that a few loud frames give, however quiet the rest are
+# These bound the spread of short-time power, which is its standard deviation over its mean.
+STEADY = 0.3  # Steady noise has less.
+LIVELY = 0.8  # Speech and most music have more.
+# This is twice the 95th percentile of (frames × phase coherence) for unrelated channels.
+_CHANCE = 6.0
+_LOUDLY = 0.5  # A few loud shared frames give this coherence, however quiet the rest are.
 # `Statistics.agreement` is 1 ± 0.07 for unrelated channels, and far more within an array.
 AGREE, _AGREE_CLOSELY = 1.3, 4.0
-_JUMP_DB = 10.0  # in some octave of the noise floor: a room's does not change so much by itself
-_FEWEST_WINDOWS, _LASTING_WINDOWS = 2, 3  # with a jump, and without; one alone may be a pause
+_JUMP_DB = 10.0  # No octave of a room's noise floor changes by this much unless there is a fault.
+# A fault must last this many one-second windows if the noise floor jumps, and if it does not. A
+# single window may be a pause.
+_FEWEST_WINDOWS, _LASTING_WINDOWS = 2, 3
 
 
 def spread(treble: np.ndarray) -> float:
@@ -39,6 +43,15 @@ def related_groups(stats: Statistics, rows: list[int], bins: int) -> list[list[i
             waiting = [other for other in waiting if other not in group]
         groups.append(group)
     return groups
+
+
+def stereo_pairs(stats: Statistics, groups: list[list[int]], bins: int) -> list[list[int]]:
+    """The groups that are a stereo signal, such as music, beside other groups.
+
+    Its two channels have no delay between them: their GCC-PHAT is highest at a lag of zero.
+    """
+    pairs = [group for group in groups if len(group) == 2 and len(groups) > 1]
+    return [p for p in pairs if np.fft.irfft(stats.phase_cross[:bins, p[0], p[1]]).argmax() == 0]
 
 
 def drowned(stats: Statistics, rows: list[int]) -> list[int]:
@@ -73,7 +86,7 @@ def deaf_frames(stats: Statistics, rows: list[int]) -> np.ndarray:
         others = np.arange(len(rows)) != n
         # In a pause every channel is steady and alone, so another must have gone on as before.
         deaf[n] &= (live & (~steady | (jump < jump[n] - _JUMP_DB)))[others].any(axis=0)
-        for start, stop in runs(~hearing[n]):  # one fault, even where its level looks usual
+        for start, stop in runs(~hearing[n]):  # The whole run is one fault, or none.
             deaf[n, start:stop] = deaf[n, start:stop].sum() >= _FEWEST_WINDOWS
         if np.median(best[n, hearing[n]]) > _AGREE_CLOSELY:
             witnessed = agreement[:, others][:, :, others].max(axis=(1, 2)) > _AGREE_CLOSELY

@@ -14,11 +14,15 @@ from .matching import best_matching
 from .source import PAUSE_SECONDS, Source
 
 _TICK_SECONDS, _WINDOW_MS = 0.032, 128
-_SOFTEST = 10 ** (-25 / 10)  # beside its own loud moments: below this is echo
-_ABOVE_FLOOR, _ALWAYS_HEARD = 10 ** (8 / 10), 10 ** (-10 / 10)  # a band has no pause for a floor
-_KEPT = 0.5  # of its track's power: a turn must somewhere be more than what the bleed left behind
-_LEAK = 10 ** (-20 / 10)  # beside the loudest other source: and rise above this
-_SHORTEST_TICKS = 3
+# The thresholds below are ratios of powers in one tick.
+_SOFTEST = 10 ** (-25 / 10)  # Sound this far below a source's loud ticks is only reverberation.
+_ABOVE_FLOOR = 10 ** (8 / 10)  # A source must also be this far above its track's noise floor.
+# A band has no pause in which to measure that floor, so sound this near the mean power of the
+# loudest source always counts.
+_ALWAYS_HEARD = 10 ** (-10 / 10)
+# For `_SHORTEST_TICKS` of a turn, the cleaned track must keep `_KEPT` of the recorded power, and
+# have `_LEAK` of the loudest source's. Otherwise the turn is only bleed that was left behind.
+_KEPT, _LEAK, _SHORTEST_TICKS = 0.5, 10 ** (-20 / 10), 3
 
 
 class OwnedSources:
@@ -33,7 +37,7 @@ class OwnedSources:
         self._edges = [0]
 
     def add(self, tracks: np.ndarray, cleaned: np.ndarray) -> None:
-        """The next stretch of every microphone, and of the owners' without their bleed."""
+        """Takes the next stretch of all `tracks`, and of the owners' tracks without bleed."""
         samples = tracks.shape[1]
         starts = np.arange(0, samples, round(_TICK_SECONDS * self._rate))
         both = np.stack([tracks[self._plan.owners], cleaned])
