@@ -1,4 +1,4 @@
-"""What each step of `auto` is worth: SDR improvement in dB with that one step taken out."""
+"""What each step of the ensemble is worth: SDR improvement in dB with that one step taken out."""
 
 from functools import partial
 from unittest.mock import patch
@@ -7,25 +7,27 @@ import numpy as np
 from common import CORE, find_scenes, over_scenes, print_header, print_row, scene_parser
 from quality import trial
 
-from srilrma_cli.dsp.steering import relative_delays
-from srilrma_cli.methods import auto
-from srilrma_cli.sources.source import transfers
+from srilrma_cli.judge.outputs import Tally
+from srilrma_cli.separators import ensemble
 
 
 def unlengthened(segment, mixture, rng, sources):
     """A fresh start from the short fit's delays alone, which keep its sources in order."""
-    delays = relative_delays(transfers(segment.signal, sources, mixture.stft))
-    return auto.steered(segment, mixture, rng, auto.Places.of_delays(delays))[0]
+    places = Tally.of(segment.signal, sources, segment.rate).places.modelled
+    return ensemble.steered(segment, mixture, rng, places)[0]
 
 
 # Name: what replaces which part of the recipe, and options.
 ABLATIONS = {
     "nothing": ({}, {}),
-    "the restart that corrects the delays": ({"find_places": auto.guess_places}, {}),
-    "the penalty": ({"SCHEDULE": auto.Schedule(0)}, {}),
+    "the restart that corrects the delays": (
+        {"corrected": lambda _, places, *__: (places, [False] * places.size)},
+        {},
+    ),
+    "the penalty": ({"SCHEDULE": ensemble.Schedule(0)}, {}),
     "alignment": ({"align": lambda fit, _: fit.demixing}, {}),
     "the hand-over to long windows": ({"lengthened": unlengthened}, {}),
-    "the second chain": ({"CHAINS": auto.CHAINS[:1]}, {}),
+    "the second chain": ({"CHAINS": ensemble.CHAINS[:1]}, {}),
     "the guided fits": ({"GUIDED_WINDOWS": ()}, {}),
     "the mask (`--linear`)": ({}, {"linear": True}),
     "microphone subsets": ({"SPARE_MICS": 16}, {}),
@@ -34,7 +36,7 @@ ABLATIONS = {
 
 def ablated(name, scene, seed):
     replacements, options = ABLATIONS[name]
-    with patch.dict(vars(auto), replacements):
+    with patch.dict(vars(ensemble), replacements):
         return trial(options, scene, seed)[0]
 
 

@@ -13,7 +13,7 @@ from srilrma_cli.engine.loop import iterate
 from srilrma_cli.engine.mixture import Mixture
 from srilrma_cli.engine.models import LowRank, random_factors
 from srilrma_cli.engine.penalties import DelayPenalty, Schedule
-from srilrma_cli.methods.tdoa_ilrma import starting_delays
+from srilrma_cli.separators.tdoa_ilrma import starting_delays
 
 SHOWN = [0, 5, 20, 200]
 FIGURE_3 = {

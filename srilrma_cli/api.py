@@ -16,8 +16,8 @@ from .files.rttm import load_turns
 from .jobs.config import NO_RAW
 from .keywords import given_keywords, keyword_interface
 from .pipeline import run
-from .pipeline.findings import Findings
-from .pipeline.rendering import Piece
+from .pipeline.render import Piece
+from .pipeline.result import Findings
 from .prepare.selection import select_channels
 
 

@@ -90,7 +90,7 @@ def streamed(folder, container, codec, *tracks, **options):
 
 
 def complaints(file):
-    return " ".join(warning for warning in file.warnings if not warning.startswith("lossy"))
+    return " ".join(file.warnings)
 
 
 def opened(folder, content, name="take", raw=None):

@@ -29,3 +29,8 @@ def contents(root):
             content = json.loads(content) | {"timings": None}
         found[str(path.relative_to(root))] = content
     return found
+
+
+def findings(warnings):
+    """Without those that only say that the confidence is low."""
+    return [text for text in warnings if "may not be well separated" not in text]

@@ -10,10 +10,9 @@ from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.engine.fit import Fit
 from srilrma_cli.engine.mixture import Mixture
 from srilrma_cli.engine.models import Spherical
-from srilrma_cli.methods.steps.alignment import align
-from srilrma_cli.methods.steps.blending import blend
-from srilrma_cli.sources.arrivals import dominant_delays
-from srilrma_cli.sources.placing import Places
+from srilrma_cli.scene.places import Places
+from srilrma_cli.separators.steps.alignment import align
+from srilrma_cli.separators.steps.blending import blend
 
 QUICK = {"window_ms": 64, "iterations": 80}
 
@@ -70,20 +69,12 @@ def test_more_sources_than_microphones(method):
     assert snr(images[:, :, 0], result.sources).min() > 5  # a third of the mixture scores 1.8
 
 
-@pytest.mark.parametrize(("second", "paths"), [(2.1, False), (1.1, True)])
-def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch, second, paths):
-    twins = SimpleNamespace(delays=np.array([[0, 0], [2.1, second]]))
-    if not paths:
-        none = SimpleNamespace(delays=np.zeros((2, 0)))
-        monkeypatch.setattr("srilrma_cli.methods.fastmnmf.direct_paths", lambda *_: none)
-    monkeypatch.setattr("srilrma_cli.methods.fastmnmf.rank_rows", lambda *_: twins)
+def test_fastmnmf_does_not_start_two_sources_in_one_place(pair, monkeypatch):
+    twins = SimpleNamespace(delays=np.array([[0, 0], [2.1, 2.1]]))
+    monkeypatch.setattr("srilrma_cli.separators.fastmnmf._CLEAR_PATH", 2)
+    monkeypatch.setattr("srilrma_cli.separators.fastmnmf.rank_rows", lambda *_: twins)
     result = separate(pair[0], RATE, method="fastmnmf", **QUICK)
     np.testing.assert_allclose(result.delays, line_delays(2), atol=0.15)
-
-
-def test_delays_of_four_sources_from_two_microphones():
-    delays = dominant_delays(noisy_scene(2, 4)[0].T, Stft(512, 128), 4)
-    np.testing.assert_allclose(np.sort(delays[1]), line_delays(2, 4)[:, 1], atol=0.15)
 
 
 @pytest.mark.parametrize("options", [{"method": "ilrma"}, {"method": "auxiva"}, {"linear": True}])

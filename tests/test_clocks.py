@@ -8,7 +8,7 @@ import pytest
 import soundfile as sf
 import soxr
 from meetings import meeting
-from results import report, sources
+from results import findings, report, sources
 from rooms import CENTRE, around, instrument, line, record, voice
 from scenes import RATE, heard, snr, talker
 
@@ -314,7 +314,7 @@ def test_merged_files_may_differ_in_everything(cli):
     assert second["ppm"] == pytest.approx(-40, abs=1)
     assert f"clock of take_b.wav (channels 2, 3): offset {second['offset_s']:+.4f} s" in messages
     assert found["channels_used"] == [1, 2, 3]
-    (warning,) = (text for text in found["warnings"] if "shadow" not in text)
+    (warning,) = (text for text in findings(found["warnings"]) if "shadow" not in text)
     assert "take_a.flac) was not recording for 3.0 s" in warning
 
     residual, rate = sf.read("out/take/residual.wav")
@@ -331,6 +331,6 @@ def test_a_file_that_cannot_be_aligned_is_named_once(cli, related):
     sf.write("take_b.wav", talker(7, 9), RATE)
     cli("separate", "take_a.wav", "take_b.wav", "--merge", *QUICK)
     found = report("out/take")
-    (warning,) = found["warnings"]
+    (warning,) = findings(found["warnings"])
     assert "take_b.wav" in warning and "cannot be aligned" in warning and "same take" in warning
     assert not found["clocks"][1]["aligned"]

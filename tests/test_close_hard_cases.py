@@ -14,7 +14,7 @@ from scipy.signal import butter, lfilter, sosfilt
 from srilrma_cli import separate
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.dsp.tdoa_activity import turns_by_delay
-from srilrma_cli.methods.steps.bleed import Tracks
+from srilrma_cli.separators.steps.bleed import Tracks
 
 SEATS, SECONDS = [20, 150], 12.5
 SCRIPT = [(1, 20, 0.3, 3), (2, 150, 3.2, 6), (1, 20, 6.3, 9), (2, 150, 9.2, 12)]

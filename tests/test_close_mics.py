@@ -17,7 +17,7 @@ from scipy.signal import butter, resample_poly, sosfilt
 
 from srilrma_cli import InputError, SettingsError, separate
 from srilrma_cli.dsp.stft import Stft
-from srilrma_cli.methods.steps.bleed import Tracks
+from srilrma_cli.separators.steps.bleed import Tracks
 
 SEATS = [20, 150, 260]
 SCRIPT = [(1, 20, 0.3, 4), (2, 150, 3.2, 7), (3, 260, 7.3, 8), (1, 20, 7.6, 10)]

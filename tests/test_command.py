@@ -8,9 +8,9 @@ import pytest
 import soundfile as sf
 from results import report
 
-from srilrma_cli.methods import RECIPES
 from srilrma_cli.option_kinds import Number
 from srilrma_cli.options import OPTIONS
+from srilrma_cli.separators import RECIPES
 
 QUICK = ("--iterations", 30, "--window-ms", 64)
 
@@ -119,7 +119,7 @@ def test_an_unexpected_error_keeps_its_traceback(cli, mix_file, monkeypatch):
     def broken_recipe(*_):
         return 1 / 0
 
-    monkeypatch.setitem(RECIPES, "auto", broken_recipe)
+    monkeypatch.setitem(RECIPES, "ensemble", broken_recipe)
     (plain,) = cli("separate", mix_file, "-o", "out", code=1).stderr.splitlines()
     assert "ZeroDivisionError" in plain
     assert "--traceback" in plain

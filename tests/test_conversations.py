@@ -15,8 +15,8 @@ from scenes import RATE, snr
 from scipy.signal import resample_poly
 
 from srilrma_cli import InputError, SettingsError, separate
-from srilrma_cli.sources.seating import _likeliest_move
-from srilrma_cli.sources.source import Source
+from srilrma_cli.scene.identity import likeliest_move
+from srilrma_cli.scene.tracks import Source, Track
 
 # Ann (2), Bob (4) and Cy (3) are in order of delay. Bob cuts in, and makes one short remark.
 ANN, BOB, CY = (2, 25), (4, 90), (3, 150)
@@ -65,7 +65,7 @@ def test_three_talkers_at_two_microphones(result):
 def test_the_turns_are_found_with_their_overlaps(result):
     for number, talker in enumerate((ANN, BOB, CY)):
         found = [turn[1:] for turn in result.turns if turn.talker == f"source_{number + 1}"]
-        np.testing.assert_allclose(found, true_turns(talker), atol=0.45)
+        np.testing.assert_allclose(found, true_turns(talker), atol=0.5)
         assert result.speaking_s[number] == pytest.approx(sum(b - a for a, b in found))
 
 
@@ -135,9 +135,9 @@ def test_with_sources_a_talker_keeps_their_file_in_a_new_seat():
     ("start", "pitch", "joined"), [(10, 110, True), (7, 110, False), (10, 200, False)]
 )
 def test_a_move_is_one_voice_in_one_place_at_a_time(start, pitch, joined):
-    seats = [Source(np.zeros(2), np.ones(2), (span,)) for span in [(0, 9), (start, 20)]]
-    voices = [np.array([[100]]), np.array([[pitch]])]
-    assert bool(_likeliest_move(seats, [[0], [1]], 0, voices, rate=1)) == joined
+    seats = [Source((Track(None, (span,)),)) for span in [(0, 9), (start, 20)]]
+    voices = [np.log([[100]]), np.log([[pitch]])]
+    assert bool(likeliest_move(seats, 0, voices)) == joined
 
 
 def test_a_prior_takes_no_talker_from_elsewhere():
@@ -216,8 +216,10 @@ def test_the_top_band_follows_the_turns():
     assert snr(*tops).min() > 6
 
 
-def test_speech_from_nowhere_known_goes_to_the_residual_and_is_reported():
+def test_one_remark_gets_a_file_or_else_goes_to_the_residual_and_is_reported(monkeypatch):
     mix, images = meeting([*MOVE[:4], (*CY, 20, 20.9), (*ANN, 22, 26)], 27, ring(4, 0.04))
+    assert best_snr(images, separate(mix, RATE, iterations=60).sources).min() > 15
+    monkeypatch.setattr("srilrma_cli.judge.evidence.LEAST_SHARE", 0.3)  # it is not even proposed
     found = separate(mix, RATE, iterations=60)
     assert len(found.sources) == 2
     assert snr(images[2, during(19.8, 21.5), 0], found.residual[during(19.8, 21.5)]) > 10

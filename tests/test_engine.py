@@ -29,7 +29,7 @@ from srilrma_cli.engine.penalties import (
     SteeringPenalty,
     TargetPenalty,
 )
-from srilrma_cli.sources.angular_mixture import class_weights, directions
+from srilrma_cli.scene.cacgmm import directions, fit_cacgmm
 
 
 def complex_normal(rng, *shape):
@@ -203,7 +203,7 @@ def test_the_flags_that_determinants_raise_on_arm_are_no_warnings(monkeypatch):
     points = directions(complex_normal(np.random.default_rng(0), 5, 2, 9))
     monkeypatch.setattr(np.linalg, "slogdet", flagging)
     assert random_problem(2)[0].sweep() == expected
-    np.testing.assert_allclose(class_weights(points, usual), 0.5, rtol=1e-5)
+    np.testing.assert_allclose(fit_cacgmm(points, usual).weights, 0.5, rtol=1e-5)
 
 
 @pytest.mark.parametrize("weight", [0.0, 0.05, 3.0])

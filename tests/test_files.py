@@ -40,9 +40,11 @@ def test_lossless_containers_under_any_name(cli, pair, container, subtype):
 
 
 @pytest.mark.parametrize(("container", "subtype"), [("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")])
-def test_lossy_coding_is_reported(cli, pair, container, subtype):
+def test_lossy_coding_is_reported_only_beside_a_doubtful_result(cli, pair, container, subtype):
     Path("mix.x").write_bytes(saved(pair[0], container, subtype))
-    assert "lossy" in cli("separate", "mix.x", *QUICK).stderr
+    assert "warning" not in cli("separate", "mix.x", "-o", "good").stderr
+    Path("one.x").write_bytes(saved(pair[1][0], container, subtype))
+    assert "lossy" in cli("separate", "one.x", "-o", "split", "--sources", 2).stderr
 
 
 HEADERS = {
@@ -125,7 +127,7 @@ def test_piped_input_has_no_name_for_a_killed_run_to_leave(tmp_path, monkeypatch
 def test_a_warning_about_merged_files_is_given_once_and_briefly(cli, pair):
     for mic in (0, 1):
         Path(f"Tr{mic + 1}.ogg").write_bytes(saved(pair[0][:, mic], "OGG", None))
-    messages = cli("separate", "Tr1.ogg", "Tr2.ogg", "--merge", *QUICK).stderr
+    messages = cli("separate", "Tr1.ogg", "Tr2.ogg", "--merge", "-o", "out", "--sources", 4).stderr
     (warning,) = (line for line in messages.splitlines() if "lossy" in line)
     assert warning.startswith("warning: Tr1.ogg + Tr2.ogg: lossy")
 

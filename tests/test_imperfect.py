@@ -114,7 +114,8 @@ def test_the_top_of_a_full_band_is_separated_too(rate, count, least_db):
         for s in (images[:, :, 0], result.sources.astype(float))
     )
     assert snr(*(spectrum.view(float) for spectrum in top)).min() > least_db
-    np.testing.assert_allclose(result.sources.sum(axis=0), mix[:, 0], atol=1e-5)
+    # The fit of more sources than microphones has a class for noise, which takes a trace.
+    assert snr(mix[:, 0], result.sources.sum(axis=0)) > (80 if count == 2 else 40)
 
 
 @pytest.mark.parametrize(

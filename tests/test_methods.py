@@ -5,7 +5,7 @@ from scenes import RATE, example, line_delays, scene, snr
 from srilrma_cli import separate
 from srilrma_cli.dsp.steering import plane_waves
 from srilrma_cli.dsp.stft import Stft
-from srilrma_cli.methods.tdoa_ilrma import starting_delays
+from srilrma_cli.separators.tdoa_ilrma import starting_delays
 
 OMEGA = Stft(1024, 256).omega
 QUICK = {"window_ms": 64, "iterations": 60}

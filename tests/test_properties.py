@@ -4,11 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import scene
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist, squareform
 
 from srilrma_cli import InputError, separate
-from srilrma_cli.dsp.clustering import average_linkage
 
 # What a channel holds in place of its own sound, given the first channel and the sample numbers.
 FAULTS = {
@@ -68,11 +65,3 @@ def test_any_input_is_accounted_for_or_refused(recording, options):
     repaired = any("residual" in text or "filled in" in text for text in result.warnings)
     limit = 1 if result.residual_db is not None and (spare or repaired) else 1e-3
     assert np.linalg.norm(heard - total) < limit * np.linalg.norm(heard)
-
-
-@given(st.integers(2, 60), st.floats(0, 1), st.integers(0, 1000))
-def test_average_linkage_groups_as_scipy_does(count, apart, seed):
-    gaps = pdist(np.random.default_rng(seed).random((count, 2)))
-    ours = average_linkage(squareform(gaps), apart)
-    theirs = fcluster(linkage(gaps, "average"), apart, "distance")
-    np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)

@@ -34,11 +34,11 @@ SCENES = {
     # Alignment and the restart.
     "duet": Scene(2 * [instrument], around([20, 160], 1.5), line(2, 0.2), 0.25, 6, 13, 13.19),
     # The guided fits.
-    "two talkers": Scene(2 * [voice], around([45, 160], 1.5), line(2, 0.2), 0.3, 8, 18, 13.87),
+    "two talkers": Scene(2 * [voice], around([45, 160], 1.5), line(2, 0.2), 0.3, 8, 18, 13.57),
     # The mask and the guided fits.
     "three talkers": Scene(3 * [voice], around([45, 85, 150], 1), line(3, 0.1), 0.4, 4, 32, 9.95),
     # The subsets of microphones.
-    "eight microphones": Scene(2 * [voice], around([40, 200], 1), ring(8, 0.05), 0.5, 5, 6, 16.78),
+    "eight microphones": Scene(2 * [voice], around([40, 200], 1), ring(8, 0.05), 0.5, 5, 6, 16.35),
 }
 
 

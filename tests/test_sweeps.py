@@ -183,7 +183,8 @@ def test_a_bad_config_reads_the_same_from_python(cli, text):
     Path("c.toml").write_text(text)
     with pytest.raises(SettingsError) as error:
         separate(np.zeros((9, 2)), 8000, config="c.toml")
-    assert str(error.value) in cli("inspect", "mix.wav", "--config", "c.toml", code=2).stderr
+    message = str(error.value).replace("bases=", "--bases")  # Python names the keyword
+    assert message in cli("inspect", "mix.wav", "--config", "c.toml", code=2).stderr
 
 
 def test_python_knows_every_key_of_the_command():

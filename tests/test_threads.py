@@ -19,8 +19,9 @@ SCRIPT = [(1, 20, 0.3, 5), (2, 110, 4.5, 9), (1, 20, 9.5, 13), (2, 110, 13.2, 17
 def test_blocks_at_once_change_no_byte(monkeypatch, mics):
     monkeypatch.setattr("srilrma_cli.pipeline.block_sizes._ONE_BLOCK", 10)
     monkeypatch.setattr("srilrma_cli.pipeline.block_sizes._STRIDE", 5)
-    monkeypatch.setattr("srilrma_cli.sources.bearings._MOMENTS_A_READ", 60)
-    monkeypatch.setattr("srilrma_cli.sources.activity._BLOCK_SECONDS", 6)
+    monkeypatch.setattr("srilrma_cli.scene.excerpt._WHOLE_SECONDS", 10)
+    monkeypatch.setattr("srilrma_cli.scene.excerpt._CHUNK_SECONDS", 6)
+    monkeypatch.setattr("srilrma_cli.scene.vad._BLOCK_SECONDS", 6)
     mix = meeting(SCRIPT, 17.5, mics)[0]
     alone, *others = (separate(mix, RATE, threads=n, iterations=40) for n in (1, 2, 5))
     assert alone.blocks == 3

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from srilrma_cli.dsp import spans
 from srilrma_cli.engine.covariance_fit import Component, CovarianceFit
-from srilrma_cli.sources.angular_mixture import class_covariance, class_weights, directions
+from srilrma_cli.scene.cacgmm import class_covariances, directions, fit_cacgmm
 
 BINS, FRAMES = 37, 60
 
@@ -68,13 +68,13 @@ def test_the_angular_mixture_recovers_covariances_and_shares():
     loudness = rng.lognormal(0, 2, (BINS, 3, 1, frames))  # directions alone must decide
     sounds = (np.linalg.cholesky(true) @ normal(rng, BINS, 3, 4, frames) * loudness).astype("c8")
     for k in range(3):
-        found = class_covariance(directions(sounds[:, k]), np.ones((BINS, frames), np.float32))
+        found = class_covariances(directions(sounds[:, k]), np.ones((BINS, 1, frames), "f4"))[:, 0]
         assert np.abs(found - true[:, k]).mean() < 0.03
 
     shares = np.repeat([[1, 0, 0], [0.7, 0.3, 0], [0, 0.5, 0.5]], frames // 3, axis=0).T
     winner = (rng.random((BINS, 1, frames)) > shares.cumsum(axis=0)).sum(axis=1)
     mixed = np.take_along_axis(sounds, winner[:, None, None], axis=1)[:, 0]
-    weights = class_weights(directions(mixed), true)
+    weights = fit_cacgmm(directions(mixed), true).weights
     np.testing.assert_allclose(*(w.reshape(3, 3, -1).mean(2) for w in (weights, shares)), atol=0.04)
 
 

@@ -47,6 +47,7 @@ def _text(facts: dict[str, Any]) -> str:
             f"{row['clipped']:7.2%}  {row['fault'] or ''}".rstrip()
         )
     lines += joined_lines(facts["joined"]) + clock_lines(facts["clocks"])
+    lines += _proposal_lines(facts["proposals"]) if "proposals" in facts else []
     lines += [f"warning: {warning}" for warning in facts["warnings"]]
     if plan := facts.get("plan"):
         used = ", ".join(map(str, plan["channels_used"]))
@@ -58,5 +59,27 @@ def _text(facts: dict[str, Any]) -> str:
             f"{used} ({reference}), "
             f"fitting {plan['fitted_seconds']:.1f} s up to {plan['fitted_band_hz']:g} Hz "
             f"in {plan['blocks']} block(s)"
+            + (f", by {plan['separator']}" if plan["method"] == "auto" else "")
         )
     return "\n  ".join(lines)
+
+
+def _proposal_lines(proposals: dict[str, Any]) -> list[str]:
+    lines = [
+        "place  strength  distinct  talker or instrument  taken as             delays, samples"
+    ]
+    for number, row in enumerate(proposals["places"], start=1):
+        delays = " ".join(f"{delay:+.2f}" for delay in row["delays_samples"])
+        lines.append(
+            f"{number:5}  {row['strength']:8.0%}  {row['distinct']:8.0%}  "
+            f"{row['talker_or_instrument']:20.0%}  {row['fate']:19}  {delays}"
+        )
+    if added := proposals["without_a_path"]:
+        lines.append(f"{added} more source(s) without a clear direct path")
+    if (chance := proposals["one_more_source"]) is not None:
+        lines.append(f"chance of yet another source, by a trial of ILRMA: {chance:.0%}")
+    lines.append(
+        f"the places overlap for {proposals['overlap']:.0%} of the sound; chance that separating "
+        f"by turns does better than the blind ensemble: {proposals['turns_do_better']:.0%}"
+    )
+    return lines

@@ -104,6 +104,8 @@ def _facts(source: dict[str, Any], own: bool) -> str:
         return "silent"
     delays = " ".join("-" if d is None else f"{d:+.2f}" for d in source["delays_samples"])
     text = f"{source['level_db']:.1f} dB" + ("" if own else f", delays {delays} samples")
+    if source["confidence"] is not None:
+        text += f", confidence {source['confidence']:.2f}"
     if source["speaking_s"] is not None:
         minutes, seconds = divmod(round(source["speaking_s"]), 60)
         text = f"heard for {minutes}:{seconds:02}, {text}"

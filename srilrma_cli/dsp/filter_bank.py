@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from .fades import rising
 from .recording import stretches
 from .stft import Stft
 
@@ -59,9 +60,6 @@ class FilterBank:
             if not 0 < number < len(self.spans):
                 return np.full(len(times), float(number == 0))
             start, stop = self.spans[number, 0], self.spans[number - 1, 1]
-            return (
-                np.sin(np.pi / 2 * np.clip((times + 0.5 - start) / max(stop - start, 0.5), 0, 1))
-                ** 2
-            )
+            return rising((times + 0.5 - start) / max(stop - start, 0.5))
 
         return arrived(block) - arrived(block + 1)

@@ -63,7 +63,7 @@ def using_threads(count: int | None) -> Iterator[None]:
 def share(task: Callable[[int, int], object], items: int) -> None:
     """Call task(first, last) on runs that cover range(items). No result may depend on the runs."""
     pool = _pool.get()
-    runs = min(pool[0], items) if pool else 1
+    runs = min(pool[0], items) if pool and items else 1
     edges = [run * items // runs for run in range(runs + 1)]
     others = [pool[1].submit(task, *edges[run : run + 2]) for run in range(1, runs) if pool]
     try:

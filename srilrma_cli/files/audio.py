@@ -44,6 +44,7 @@ class AudioFile:
         """`file` is unbuffered, since the decoders share its position. `raw` is --raw."""
         self.name, self._file, self._cleanup = name, file, cleanup
         self.warnings: list[str] = []
+        self.lossy_codec: str | None = None
         self.frames, self.truncated = 0, False
         self._decoder: Decoder | None = None
         layout = RawLayout.named(raw) if raw else None
@@ -97,11 +98,7 @@ class AudioFile:
             )
         if self._decoder:
             self.warnings += self._decoder.warnings
-            if self._decoder.lossy:
-                self.warnings.append(
-                    f"lossy coding ({self._decoder.codec}) blurs the differences between "
-                    "microphones; use the lossless original if there is one"
-                )
+            self.lossy_codec = self._decoder.codec if self._decoder.lossy else None
 
     def read(self, start: int, stop: int) -> np.ndarray:
         with explained(self.name):

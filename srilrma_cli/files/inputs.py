@@ -51,6 +51,15 @@ class Input:
         return named_warnings(self.files)
 
     @property
+    def coding_warnings(self) -> list[str]:
+        """Worth giving only beside a doubtful result, as lossy files mostly separate well."""
+        codecs = ", ".join(dict.fromkeys(f.lossy_codec for f in self.given if f.lossy_codec))
+        advice = (
+            "blurs the differences between microphones; use the lossless original if there is one"
+        )
+        return [f"lossy coding ({codecs}) {advice}"] if codecs else []
+
+    @property
     def joined(self) -> list[list[str]]:
         """The names of the files that make up each split take, in order."""
         takes = (file.files for file in self.files if isinstance(file, Parts))

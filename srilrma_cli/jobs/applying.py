@@ -137,7 +137,7 @@ def _write(
     return {
         "settings": report["settings"] | vars(Encoding()),
         "sources": [
-            old | new | {"track": recording.track_names[reference]}
+            old | new | {"track": recording.track_names[reference], "confidence": None}
             for old, new in zip(report["sources"], entries, strict=True)
         ],
         "residual": residual,

@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.stages import Stages
 from ..files.report import CostRow, Report
 from ..options import Encoding
-from ..pipeline.findings import Findings
+from ..pipeline.result import Findings
 from ..prepare.sync.recorders import Recorder
 
 
@@ -23,6 +23,7 @@ def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
             "delays_samples": _numbers(found.delays[n]),
             "channel_levels_db": _numbers(found.channel_levels_db[n], 1),
             "level_db": round(float(found.levels_db[n]), 2),
+            "confidence": round(float(found.confidence[n]), 2),
             "speaking_s": None if speaking is None else round(speaking[n], 2),
             "label": found.labels[n],
             "shadow_of": found.shadows.get(n + 1),

@@ -14,6 +14,7 @@ from ..pipeline.run import analyse
 from ..prepare.checks import Checks
 from .describing import describe_clocks
 from .opening import open_input
+from .proposals import describe_proposals, separator_name
 from .task import Task
 
 
@@ -61,9 +62,12 @@ def _learn(
     analysis = analyse(recording, selection, settings, note)
     plan = analysis.plan
     facts["warnings"] = recording.warnings + analysis.warnings
+    if analysis.reasons:
+        facts["proposals"] = describe_proposals(analysis, analysis.reasons)
     facts["plan"] = {
         "method": settings.method,
-        "sources": analysis.count.written,
+        "separator": separator_name(analysis),
+        "sources": len(analysis.scene.sources),
         "channels_used": sorted(channel + 1 for channel in plan.channels),
         "reference_channel": plan.channels[0] + 1,
         "own_channels": [plan.channels[mic] + 1 for mic in plan.owners],

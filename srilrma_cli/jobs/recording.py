@@ -24,8 +24,9 @@ from ..files.report import (
 )
 from ..files.rttm import write_turns
 from ..files.tracks import Tracks, check_channels, check_rate
+from ..judge.verdict import DOUBTFUL
 from ..pipeline.blocks import Progress
-from ..pipeline.rendering import Piece
+from ..pipeline.render import Piece
 from ..pipeline.run import analyse, separate
 from ..prepare.selection import Selection
 from ..version import __version__
@@ -107,7 +108,7 @@ def _separate(
     recording.prepare()
     analysis = analyse(recording, selection, settings)
     checked = time.perf_counter()
-    count, channels = analysis.count.written, analysis.output_channels
+    count, channels = len(analysis.scene.sources), analysis.output_channels
     check_channels(encoding, len(channels))
     refuse_to_replace(folder, names_written(batch, count))
     with ExitStack() as cleanup:
@@ -132,6 +133,8 @@ def _separate(
 
     report["joined"] = recording.joined
     report["warnings"] = recording.warnings + report["warnings"]
+    if found.confidence.min() < DOUBTFUL:
+        report["warnings"] += recording.coding_warnings
     report["output"] = {"channels": [channel + 1 for channel in channels], "gain": gain}
     seconds = {"checking_s": checked - started, "separating_s": time.perf_counter() - checked}
     report["timings"] = {name: round(value, 3) for name, value in seconds.items()}

@@ -5,7 +5,7 @@ import numpy as np
 from ..dsp.spans import Span, overlapping, without
 from ..dsp.stft import Stft
 from ..engine.mixture import Mixture
-from ..methods.steps.refitting import imitating_filters
+from ..separators.steps.refitting import imitating_filters
 from .analysis import Analysis
 from .blocks import Block
 
@@ -22,7 +22,7 @@ def fill_from_running(
     absent = [timing.absent(channel) for channel in plan.channels]
     for start, stop in without(overlapping(plan.time_map.broken, *span), absent[0]):
         running = [n for n, gaps in enumerate(absent) if not overlapping(gaps, start, stop)]
-        if block.signal is None or len(running) == len(absent):
+        if len(running) == len(absent):
             continue
         signal = analysis.recording.levelled([(start, stop)])[running]
         where = images[..., start - span[0] : stop - span[0]]

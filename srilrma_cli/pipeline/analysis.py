@@ -1,24 +1,26 @@
 """All that is decided about a recording before its first block is fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..dsp.spans import Span
+from ..judge.choice import Reasons
 from ..options import Settings
 from ..prepare.plan import Plan
 from ..prepare.repaired import RepairedRecording
 from ..prepare.sync.recorders import Timing
-from ..sources.conversation import Conversation
-from ..sources.counting import Count
-from ..sources.directions import Directions
+from ..scene.priors import Directions
+from ..scene.tracks import Scene, times_alone
 
 
 @dataclass(frozen=True)
 class Analysis:
     recording: RepairedRecording
     settings: Settings
-    count: Count
-    conversation: Conversation | None  # None if the sources all sound throughout
+    scene: Scene
+    reasons: Reasons | None  # None unless the judge chose the scene
     directions: Directions
     edges: list[tuple[int, int]]  # of the blocks, in active time
 
@@ -38,8 +40,26 @@ class Analysis:
         """(mic, sample) of active time, levelled."""
         return self.recording.levelled(self.plan.time_map.locate(first, last))
 
-    def blocks_are_small(self, most_mics: int) -> bool:
-        """Whether two at a time keep to about a gigabyte, as that many microphones do at 48 kHz."""
+    @property
+    def recipe(self) -> str:
+        return self.scene.separator if self.settings.method == "auto" else self.settings.method
+
+    @cached_property
+    def alone(self) -> list[tuple[Span, ...]]:
+        """For each of the scene's tracks, when no other sounds."""
+        return times_alone(self.scene.tracks)
+
+    @cached_property
+    def track_owners(self) -> np.ndarray:
+        """(source, track): 1 where the track is that source's. A stray is nobody's."""
+        counts = [len(source.tracks) for source in self.scene.sources]
+        owned = np.repeat(np.eye(len(counts), dtype=np.float32), counts, axis=1)
+        return np.pad(owned, ((0, 0), (0, len(self.scene.strays))))
+
+    @property
+    def blocks_are_small(self) -> bool:
+        """Whether two at a time keep to about a gigabyte, as so many microphones do at 48 kHz."""
+        most_mics = {"gss": 8, "close": 4, "ensemble": 2, "published": 0}[self.scene.separator]
         usual = self.settings.block_s is None and not self.settings.images
         return usual and len(self.plan.rows) * max(self.rate, 48000) <= most_mics * 48000
 
@@ -51,7 +71,7 @@ class Analysis:
     @property
     def references(self) -> list[int]:
         """For each output, the microphone whose sound it has."""
-        return self.plan.owners or [0] * self.count.written
+        return self.plan.owners or [0] * len(self.scene.sources)
 
     @property
     def output_mics(self) -> list[int]:
@@ -62,8 +82,12 @@ class Analysis:
     def heard_at(self) -> np.ndarray:
         """(source, output): the microphones of the images that blocks hold."""
         if self.settings.images:
-            return np.tile(self.output_mics, (self.count.written, 1))
+            return np.tile(self.output_mics, (len(self.scene.sources), 1))
         return np.c_[self.references]
+
+    def at_references(self, images: np.ndarray) -> np.ndarray:
+        """(source, sample): each of the images (source, output mic, sample) at its reference."""
+        return images[range(len(images)), self.references if self.settings.images else 0]
 
     @property
     def output_channels(self) -> list[int]:
@@ -74,5 +98,4 @@ class Analysis:
 
     @property
     def warnings(self) -> list[str]:
-        doubts = self.conversation.seating.warnings if self.conversation else []
-        return [*self.plan.warnings, *self.directions.warnings, *doubts]
+        return [*self.plan.warnings, *self.directions.warnings, *self.scene.warnings]

@@ -1,29 +1,30 @@
-"""Cuts a recording into blocks, fits each, and puts its sources in their outputs."""
+"""Separates one block of a recording, by the scene's separator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from ..dsp.fades import gate
+from ..dsp.spans import Span, nearest, overlapping
 from ..dsp.stft import Stft
 from ..engine.stages import StageLog, Stages
-from ..errors import InputError
-from ..methods import RECIPES
-from ..methods.segment import Segment
-from ..methods.steps.blending import MASK_WINDOW
-from ..methods.steps.turn_fitting import Turns
-from ..sources.echoes import describe_sources
-from ..sources.matching import output_order
-from ..sources.placing import Places
-from ..sources.sounding import sounding_spans
-from ..sources.source import Source, relative_levels, transfers
-from ..sources.tracking import Tracker, overlap_correlation
+from ..judge.outputs import Tally
+from ..scene.priors import output_order
+from ..scene.tdoa import PATCH_MS
+from ..scene.tracks import places_of
+from ..separators import RECIPES
+from ..separators.segment import Segment, refuse_divergence
+from ..separators.steps.scm import LEAD_SECONDS, TAIL_SECONDS, Guide
 from .analysis import Analysis
-from .block_sizes import OVERLAP_SECONDS
-from .treble import treble_filters, with_treble
+from .highband import high_band_filters, with_high_band
+from .own_tracks import own_images
 
 Progress = Callable[[float], object]  # called with the share of the work just done
+
+_EXAMPLE_SECONDS, _NOISE_SECONDS = 10, 4  # enough frames for a covariance at the longest window
+_FADE_SECONDS = 0.1  # of a turn's edges
 
 
 @dataclass(frozen=True)
@@ -32,103 +33,145 @@ class Block:
 
     first: int  # where it starts in active time
     handover: int  # where the next block starts; from there on the two are cross-faded
-    signal: np.ndarray | None  # (mic, sample); None if the sources are silent in the pauses
+    signal: np.ndarray  # (mic, sample)
     images: np.ndarray  # (source, output mic, sample)
-    sources: list[Source]
+    tally: Tally
     stages: Stages
     delay_history: dict[int, np.ndarray]
     filters: np.ndarray | None = None  # (bin, source, mic), with --save-filters
 
-
-def tracked_blocks(analysis: Analysis, tracker: Tracker, progress: Progress) -> Iterator[Block]:
-    """Each block in turn, with its sources in the order of the outputs."""
-    waiting = [(*edge, True) for edge in reversed(analysis.edges)]
-    half_overlap, tail = OVERLAP_SECONDS * analysis.rate // 2, None
-    while waiting:
-        first, last, whole = waiting.pop()
-        step = whole / len(analysis.edges) / analysis.settings.iterations
-        log = StageLog(partial(progress, step))
-        block = fit_block(analysis, first, analysis.read(first, last), log)
-        if whole and analysis.settings.block_s is None and tracker.someone_moved(block.sources):
-            # Both of the mover's seats are in this block, and may have crowded someone out.
-            middle = (first + last) // 2
-            waiting += [(middle - half_overlap, last, False), (first, middle + half_overlap, False)]
-            continue
-        block = _in_output_order(block, tracker, tail, fold_echoes=len(analysis.edges) > 1)
-        block = replace(block, handover=waiting[-1][0] if waiting else last)
-        tail = block.images[:, 0, block.handover - first :]
-        yield block
+    def take(self, order: list[int]) -> "Block":
+        """With only those sources, in that order."""
+        return replace(
+            self,
+            images=self.images[order],
+            tally=self.tally.take(order),
+            delay_history={done: delays[:, order] for done, delays in self.delay_history.items()},
+            filters=None if self.filters is None else self.filters[:, order],
+        )
 
 
-def fit_block(
+def block_job(analysis: Analysis, edges: Span, handover: int, log: StageLog) -> Callable[[], Block]:
+    """Reads what a block needs. The job that it returns may then run in any thread."""
+    first, last = edges
+    levelled = analysis.read(first, last)
+    if analysis.scene.separator == "close":
+        return partial(_close_block, analysis, first, handover, levelled, log)
+    # Only the tracks that sound are fitted, so a resting source's file gets nobody's echo.
+    near, tracks = (first - round(TAIL_SECONDS * analysis.rate), last), analysis.scene.tracks
+    present = [n for n, track in enumerate(tracks) if overlapping(track.active, *near)]
+    unsure = analysis.scene.accompanied and len(tracks) <= analysis.recording.mics
+    if analysis.scene.separator == "ensemble" and (unsure or not present):
+        present = list(range(len(tracks)))
+    guide = _guide(analysis, present, first, last) if present else None
+    return partial(_block, analysis, first, handover, levelled, present, guide, log)
+
+
+def _block(
     analysis: Analysis,
     first: int,
+    handover: int,
     levelled: np.ndarray,
+    present: list[int],
+    guide: Guide | None,
     log: StageLog,
-    turns: Turns | None = None,
 ) -> Block:
-    """With `turns`, the block has their sources, in their order."""
-    plan, settings, count = analysis.plan, analysis.settings, analysis.count
-    signal, last = plan.repairs.aligned(levelled), first + levelled.shape[1]
+    plan, settings, scene = analysis.plan, analysis.settings, analysis.scene
+    signal, published = plan.repairs.aligned(levelled), scene.separator == "published"
+    working = analysis.recording.at_working_rate(signal)
     segment = Segment(
-        signal=analysis.recording.at_working_rate(signal),
+        signal=working,
         rate=plan.working_rate,
         settings=settings,
-        sources=len(turns.spans) if turns else count.fitted,
+        sources=len(scene.sources) + scene.spare if published else len(present),
         outputs=analysis.output_mics,
         directions=analysis.directions,
-        turns=turns,
+        guide=guide,
+        noisy=scene.noisy,
     )
-    estimate = RECIPES[settings.method](segment, np.random.default_rng([settings.seed, first]), log)
-    images, delays = estimate.images, estimate.delays
-    kept, sources = list(range(len(images))), []
-    if delays is not None:
-        stft = segment.stft(MASK_WINDOW)
-        if count.fitted > count.written:
-            levels = relative_levels(transfers(segment.signal, images[:, 0], stft))
-            order = output_order(Places(delays, levels), analysis.directions.steering)
-            kept = order[: count.written]
-        separated = images[kept, 0]
-        active = sounding_spans(separated, segment.rate, first, last)
-        sources = describe_sources(segment.signal, separated, delays[:, kept], active, stft)
+    if not segment.sources:
+        silence = np.zeros((*analysis.heard_at.shape, levelled.shape[1]), np.float32)
+        tally = Tally.of(working[:0, :1], silence[:, 0, :1], plan.working_rate)
+        return Block(first, handover, levelled, silence, tally, {}, {})
 
-    if plan.working_rate != analysis.rate:
-        images = with_treble(segment, estimate, signal, analysis.rate)
-    history = {done: heard[:, kept] for done, heard in estimate.delay_history.items()}
-    aligned = refuse_divergence(images[kept])
-    images = plan.repairs.unaligned(aligned, analysis.heard_at[[0] * len(kept)])
-    block = Block(first, last, levelled, images, sources, estimate.stages, history)
-    if settings.save_filters and estimate.filters is not None:
+    rng = np.random.default_rng([settings.seed, first])
+    estimate = RECIPES[analysis.recipe](segment, rng, log)
+    separated, doubt = refuse_divergence(estimate.images)[:, 0], estimate.doubt
+    aligned = with_high_band(segment, estimate, signal, analysis.rate)
+    images = plan.repairs.unaligned(aligned, analysis.heard_at[[0] * len(aligned)])
+    history, filters = log.delay_history, estimate.filters if settings.save_filters else None
+    if not published:
+        if scene.separator == "gss":
+            for image, track in zip(images, present, strict=True):
+                image *= _turn_gate(
+                    scene.tracks[track].active, first, image.shape[1], analysis.rate
+                )
+        owners = analysis.track_owners[:, present]
+        images, separated = (np.tensordot(owners, each, 1) for each in (images, separated))
+        doubt = owners @ np.broadcast_to(doubt, len(present))
+        mean = owners / np.maximum(owners.sum(axis=1, keepdims=True), 1)
+        history = {done: delays @ mean.T for done, delays in history.items()}
+    elif filters is not None:
         stft = Stft.from_ms(analysis.rate, *settings.analysis)
-        return replace(
-            block, filters=treble_filters(estimate.filters[:, kept], signal, aligned[:, 0], stft)
-        )
+        filters = high_band_filters(filters, signal, aligned[:, 0], stft)
+
+    # A conversation's places are known better from their direct paths than from the outputs.
+    tally = Tally.of(
+        working[:0] if scene.separator == "gss" else working, separated, segment.rate, doubt
+    )
+    block = Block(first, handover, levelled, images, tally, log.stages, history, filters)
+    if scene.spare:
+        order = output_order(tally.places, analysis.directions.steering)
+        return block.take(order[: len(scene.sources)])
     return block
 
 
-def refuse_divergence(images: np.ndarray) -> np.ndarray:
-    if not np.isfinite(images).all():
-        raise InputError("the optimisation diverged; try another --seed or --method")
-    return images
-
-
-def _in_output_order(
-    block: Block, tracker: Tracker, tail: np.ndarray | None, fold_echoes: bool
+def _close_block(
+    analysis: Analysis, first: int, handover: int, levelled: np.ndarray, log: StageLog
 ) -> Block:
-    overlap = None if tail is None else overlap_correlation(tail, block.images[:, 0])
-    order, real = tracker.assign(block.sources, overlap)
-    by_source = [] if block.filters is None else [block.filters.swapaxes(0, 1)]
-    if fold_echoes:  # a silent talker's output must not carry another's echo
-        for source, is_real in zip(order, real, strict=True):
-            owner = block.sources[source].echo_of
-            if owner is not None and not is_real:
-                for parts in block.images, *by_source:
-                    parts[owner] += parts[source]
-                    parts[source] = 0
-    return replace(
-        block,
-        images=block.images[order],
-        filters=None if block.filters is None else block.filters[:, order],
-        sources=[block.sources[source] for source in order],
-        delay_history={done: delays[:, order] for done, delays in block.delay_history.items()},
+    images = own_images(analysis, first, levelled, log)
+    both = (
+        analysis.plan.repairs.aligned(levelled)[:, : images.shape[2]],
+        analysis.at_references(images),
     )
+    tracks, cleaned = map(analysis.recording.at_working_rate, both)
+    tally = Tally.of(tracks, cleaned, analysis.plan.working_rate)
+    return Block(first, handover, levelled, images, tally, log.stages, {})
+
+
+def _guide(analysis: Analysis, present: list[int], first: int, last: int) -> Guide:
+    recording, rate, scene = analysis.recording, analysis.rate, analysis.scene
+    tracks, scale = [scene.tracks[n] for n in present], analysis.plan.working_rate / rate
+    frames = np.arange(first, last + rate, PATCH_MS * rate / 1000) / (PATCH_MS * rate / 1000)
+    by_turns = scene.separator == "gss" or len(tracks) > recording.mics
+
+    def in_block(spans: tuple[Span, ...]) -> tuple[Span, ...]:
+        near = overlapping(spans, first - rate, last + rate)
+        return tuple((round((a - first) * scale), round((b - first) * scale)) for a, b in near)
+
+    def sample(spans: tuple[Span, ...], around: Span, seconds: int) -> np.ndarray:
+        return recording.working(nearest(spans, *around, seconds * rate) if by_turns else [])
+
+    middle = (first + last) // 2
+    known = all(track.strength is not None for track in tracks)
+    return Guide(
+        places=places_of(tracks),
+        spans=[in_block(track.active) for track in tracks],
+        strengths=np.array(
+            [
+                np.interp(frames, np.arange(len(track.strength)), track.strength)
+                if known and track.strength is not None
+                else np.ones(len(frames))
+                for track in tracks
+            ]
+        ),
+        examples=[sample(analysis.alone[n], (first, last), _EXAMPLE_SECONDS) for n in present],
+        noise=sample(scene.quiet, (middle, middle), _NOISE_SECONDS),
+    )
+
+
+def _turn_gate(turns: tuple[Span, ...], first: int, length: int, rate: int) -> np.ndarray:
+    """One during the turns and their echo, and a smooth fade to exact silence beyond."""
+    lead, tail, fade = (round(s * rate) for s in (LEAD_SECONDS, TAIL_SECONDS, _FADE_SECONDS))
+    near = overlapping(turns, first - rate, first + length + rate)
+    return gate([(a - lead - first, b + tail - first) for a, b in near], length, fade)

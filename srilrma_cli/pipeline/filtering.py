@@ -11,7 +11,7 @@ from ..engine.stages import Stages
 from ..errors import InputError
 from .analysis import Analysis
 from .blocks import Block
-from .rendering import Renderer
+from .render import Renderer
 
 _OFFSET_BINS = 3  # over which a window spreads a DC offset, which is no source's
 

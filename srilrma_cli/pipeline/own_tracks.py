@@ -1,46 +1,27 @@
-"""The blocks of a recording in which each source has its own microphone."""
+"""A block in which each source has its own microphone, as far as the recorders ran together."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ..dsp.spans import overlapping, padding
-from ..dsp.threads import in_turn
 from ..engine.stages import StageLog
-from ..methods import RECIPES
-from ..methods.segment import Segment
 from ..prepare.absences import lasting_absences
-from ..sources.owned import OwnedSources, owners_order
+from ..scene.owned import owners_order
+from ..separators import RECIPES
+from ..separators.segment import Estimate, Segment, refuse_divergence
 from .analysis import Analysis
-from .blocks import Block, Progress, refuse_divergence
-from .treble import with_own_treble
+from .highband import with_high_band
 
 _SHORTEST_SECONDS = 0.5  # four windows: less is left as it is
 
 
-def own_blocks(analysis: Analysis, heard: OwnedSources, progress: Progress) -> Iterator[Block]:
-    """`heard` is shown each, to learn where and when the sources sound."""
-    jobs = (
-        partial(_own_block, analysis, first, handover, analysis.read(first, last), progress)
-        for (first, last), handover in zip(analysis.edges, analysis.handovers, strict=True)
-    )
-    at_own = np.argmax(analysis.heard_at == np.c_[analysis.plan.owners], axis=1)
-    for block in in_turn(jobs, analysis.blocks_are_small(most_mics=4)):
-        assert block.signal is not None
-        new = slice(block.handover - block.first)
-        heard.add(block.signal[:, new], block.images[range(len(at_own)), at_own, new])
-        progress(1 / len(analysis.edges))
-        yield block
-
-
-def _own_block(
-    analysis: Analysis, first: int, handover: int, levelled: np.ndarray, progress: Progress
-) -> Block:
+def own_images(analysis: Analysis, first: int, levelled: np.ndarray, log: StageLog) -> np.ndarray:
+    """(source, output mic, sample), for the block that starts at `first`."""
     plan, heard_at = analysis.plan, analysis.heard_at
-    signal, log = plan.repairs.aligned(levelled), StageLog(partial(progress, 0))
+    signal = plan.repairs.aligned(levelled)
     # A track is left as it is unless it shares sound with another's that is running.
     images = signal[heard_at] * (heard_at == np.c_[plan.owners])[..., None]
     for during, running in _lineups(analysis, first, signal):
@@ -52,8 +33,7 @@ def _own_block(
                 found = _cleaned(analysis, signal[mics, during], owners, first, log)
                 images[*np.ix_(sources, mics if analysis.settings.images else [0]), during] = found
     images = plan.repairs.unaligned(refuse_divergence(images), heard_at)
-    images *= ~padding(levelled, analysis.rate)[heard_at]
-    return Block(first, handover, levelled, images, [], log.stages, {})
+    return images * ~padding(levelled, analysis.rate)[heard_at]
 
 
 def _lineups(
@@ -87,11 +67,8 @@ def _cleaned(
         owners=owners,
     )
     rng = np.random.default_rng([settings.seed, first])
-    images = RECIPES[settings.method](segment, rng, log).images
+    images = RECIPES[analysis.recipe](segment, rng, log).images
     if settings.method != "auto":  # the published methods know nothing of owners
         images = images[owners_order(images[:, owners])]
         images = images if settings.images else images[sources, owners][:, None]
-    heard_at = np.tile(mics, (len(owners), 1)) if settings.images else np.c_[owners]
-    if segment.rate == analysis.rate:
-        return images
-    return with_own_treble(segment, images, heard_at, signal, analysis.rate)
+    return with_high_band(segment, Estimate(images), signal, analysis.rate)

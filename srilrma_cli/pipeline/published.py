@@ -13,12 +13,12 @@ from ..engine.mixture import Mixture
 from ..engine.penalties import Penalty
 from ..engine.stages import StageLog, Stages
 from ..errors import InputError
-from ..methods.auxiva import fit_auxiva
-from ..methods.ilrma import fit_ilrma
-from ..methods.problem import Problem
-from ..methods.sr_ilrma import fit_sr_ilrma
-from ..methods.tdoa_ilrma import fit_tdoa_ilrma
 from ..options import Settings
+from ..separators.auxiva import fit_auxiva
+from ..separators.ilrma import fit_ilrma
+from ..separators.problem import Problem
+from ..separators.sr_ilrma import fit_sr_ilrma
+from ..separators.tdoa_ilrma import fit_tdoa_ilrma
 
 _FACTORS = ("bases", "activations", "partition")
 # The kernels work in float32, on the spectrogram at unit power. They square what is not a factor.

@@ -1,14 +1,11 @@
 """A recording from start to end: `analyse` decides all that blocks share, `separate` does them."""
 
-from collections.abc import Callable
-from functools import cache
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from ..dsp.recording import Recording
-from ..dsp.stft import Stft
+from ..dsp.threads import in_turn
 from ..engine.echo import late_echo
-from ..engine.mixture import Mixture
 from ..engine.stages import StageLog
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
@@ -18,21 +15,16 @@ from ..prepare.repaired import RepairedRecording
 from ..prepare.safety import Unclipped, find_safety_copies
 from ..prepare.selection import Selection
 from ..prepare.sync.recorders import synchronise
-from ..sources.conversation import find_conversation, given_conversation
-from ..sources.counting import Count, check_priors, count_sources
-from ..sources.directions import settle_directions
-from ..sources.given_turns import check_turns
-from ..sources.owned import OwnedSources, with_given_turns
-from ..sources.ranking import RankedRows, rank_rows
-from ..sources.tracking import Tracker
+from ..scene.priors import check_priors, settle_directions
 from .analysis import Analysis
 from .block_sizes import block_edges, check_block_size
-from .blocks import Progress, tracked_blocks
-from .conversing import conversation_blocks
+from .blocks import Block, Progress, block_job
 from .filtering import check_filters_exist, render_by_filters
-from .findings import Findings, summarise
-from .own_tracks import own_blocks
-from .rendering import Piece, Renderer
+from .render import Piece, Renderer
+from .result import Findings, summarise
+from .scenes import find_scene
+from .survey import Survey
+from .tracking import in_output_order
 
 
 def analyse(
@@ -54,26 +46,11 @@ def analyse(
     )
     repaired = RepairedRecording(recording, patched, plan)
 
-    def trial_fit(signal: np.ndarray) -> RankedRows:
-        mixture = Mixture(signal, Stft.from_ms(plan.working_rate, *settings.analysis))
-        return rank_rows(mixture, np.random.default_rng([settings.seed, 0]), StageLog())
-
     check_priors(settings, plan)
-    overall_trial = cache(lambda: trial_fit(repaired.excerpt))
-    directions, conversation = settle_directions(settings, plan, overall_trial), None
-    if selection.turns:
-        check_turns(selection.turns, recording.frames / recording.rate)
-    if selection.turns and not plan.owners:
-        conversation = given_conversation(repaired, selection.turns)
-    elif settings.method == "auto" and not plan.owners:
-        conversation = find_conversation(repaired, settings, directions.steering, trial_fit)
-    if conversation:
-        estimated = not (settings.sources or selection.turns)
-        count = Count(len(conversation.seating.sources), len(conversation.seats), estimated)
-    else:
-        count = count_sources(settings, repaired, overall_trial)
+    directions = settle_directions(settings, repaired)
+    scene, reasons = find_scene(repaired, settings, directions)
     edges = block_edges(plan.time_map.length, recording.rate, settings, len(plan.rows))
-    analysis = Analysis(repaired, settings, count, conversation, directions, edges)
+    analysis = Analysis(repaired, settings, scene, reasons, directions, edges)
     if settings.save_filters:
         check_filters_exist(analysis)
     return analysis
@@ -81,24 +58,28 @@ def analyse(
 
 def separate(analysis: Analysis, write: Callable[[Piece], object], progress: Progress) -> Findings:
     """Hands `write` the outputs a piece at a time, in memory that does not grow with length."""
-    renderer = Renderer(analysis, write)
-    if analysis.plan.owners:
-        heard = OwnedSources(analysis.plan, analysis.rate)
-        for block in own_blocks(analysis, heard, progress):
-            renderer.add(block)
-        sources = heard.sources()
-        if turns := analysis.plan.selection.turns:
-            sources = with_given_turns(sources, turns, analysis.rate)
-        return summarise(analysis, sources, renderer)
-    if conversation := analysis.conversation:
-        for block in conversation_blocks(analysis, conversation, progress):
-            renderer.add(block)
-        return summarise(analysis, conversation.seating.sources, renderer)
-    tracker = Tracker(analysis.count.written, analysis.directions.steering)
-    blocks, bank = tracked_blocks(analysis, tracker, progress), None
+    renderer, survey, bank = Renderer(analysis, write), Survey(analysis), None
+    blocks = _blocks(analysis, survey, progress)
     if analysis.settings.save_filters:
         bank = render_by_filters(analysis, blocks, renderer)
     else:
         for block in blocks:
             renderer.add(block)
-    return summarise(analysis, tracker.sources(), renderer, bank)
+    return summarise(analysis, survey, renderer, bank)
+
+
+def _blocks(analysis: Analysis, survey: Survey, progress: Progress) -> Iterator[Block]:
+    """Each block in turn, with its sources in the order of the outputs."""
+    count, last = len(analysis.edges), None
+    # One long fit moves the bar by its iterations. Otherwise those only give a chance to stop.
+    step = 0 if count > 1 else 1 / analysis.settings.iterations
+    jobs = (
+        block_job(analysis, edges, handover, StageLog(partial(progress, step)))
+        for edges, handover in zip(analysis.edges, analysis.handovers, strict=True)
+    )
+    for block in in_turn(jobs, analysis.blocks_are_small):
+        if analysis.scene.separator == "published":
+            last = block = in_output_order(block, last, survey.tally, analysis.directions.steering)
+        survey.add(block)
+        progress(0 if step else 1 / count)
+        yield block

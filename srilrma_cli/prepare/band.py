@@ -4,7 +4,7 @@ import numpy as np
 
 from .statistics import Statistics
 
-TOP_HZ = 8000  # above this, sources are faint and follow the band below; see pipeline/treble.py
+TOP_HZ = 8000  # above this, sources are faint and follow the band below; see pipeline/highband.py
 _STEP_HZ = 500  # keeps the working rate round, so that FFTs stay quick
 _LOWEST_TOP_HZ = 2000  # half the lowest rate that is accepted
 _CLIFF = 1e-3  # a fall this steep is a resampler's or a codec's, not a source's

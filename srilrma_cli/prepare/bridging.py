@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dsp.fades import rising
 from ..dsp.recording import Recording
 from ..dsp.spans import Span, overlapping
 from .absences import BRIEF_SECONDS
@@ -54,6 +55,6 @@ class _Bridged:
         (guess,) = predicted(samples, [0], donors, slice(start, stop), self.rate)
         times = np.arange(last - first)
         away = np.maximum(start - times, times - stop) / self.rate
-        share = np.cos(np.pi / 2 * np.clip(away / _FADE_SECONDS, 0, 1)) ** 2
+        share = rising(1 - away / _FADE_SECONDS)
         low, high = np.flatnonzero(share > 1e-9)[[0, -1]].tolist()
         return first + low, (samples[0] + share * (guess - samples[0]))[low : high + 1].copy()

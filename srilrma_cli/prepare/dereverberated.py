@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..dsp.fades import rising
 from ..dsp.recording import Recording
 from ..dsp.resampling import resampled
 from ..dsp.spans import padding
@@ -103,4 +104,4 @@ class Dereverberated:
 
 
 def _rise(samples: int) -> np.ndarray:
-    return np.sin(np.linspace(0, np.pi / 2, samples, dtype=np.float32)) ** 2
+    return rising(np.linspace(0, 1, samples, dtype=np.float32))

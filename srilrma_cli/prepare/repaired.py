@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +11,6 @@ from ..dsp.resampling import resampled
 from ..dsp.spans import Span
 from .plan import Plan
 
-_EXCERPT_SECONDS, _EXCERPT_PIECES = 30, 12  # one block's worth, in pieces that hold a phrase
 _FADE_SECONDS = 0.005
 
 
@@ -44,13 +42,3 @@ class RepairedRecording:
         if not pieces:
             return np.zeros((self.mics, 1), np.float32)
         return self.at_working_rate(self.plan.repairs.aligned(np.hstack(pieces)))
-
-    @cached_property
-    def excerpt(self) -> np.ndarray:
-        """Pieces from all over the recording, so that those who take turns are all in it."""
-        time_map, wanted = self.plan.time_map, _EXCERPT_SECONDS * self.original.rate
-        pieces = 1 if time_map.length <= wanted else _EXCERPT_PIECES
-        length = min(time_map.length, wanted // pieces)
-        starts = np.linspace(0, time_map.length - length, pieces).astype(int).tolist()
-        spans = [span for start in starts for span in time_map.locate(start, start + length)]
-        return self.at_working_rate(self.plan.repairs.aligned(self.levelled(spans)))

@@ -163,9 +163,9 @@ def _recorders(
 def isolated_notice(timing: Timing, channels: list[int]) -> str:
     names = ", ".join(dict.fromkeys(timing.files[c] for c in channels)) if timing.files else ""
     return (
-        f"its channels{f' ({names})' if names else ''} share no sound at any offset, so they "
-        "cannot be aligned or separated, and each is written as it is; that is right for people "
-        "in different rooms, but otherwise check that they are of the same take"
+        f"its channels{f' ({names})' if names else ''} share no sound at any offset, a call's "
+        "echo aside, so they cannot be aligned or separated, and each is written as it is; that is "
+        "right for people in different rooms, but otherwise check that they are of the same take"
         + ("; if they are parts of one take, join them first" if names else "")
     )
 

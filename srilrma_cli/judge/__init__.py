@@ -1,0 +1,1 @@
+"""Scores trial separations and the finished result, with weights fitted on drawn scenes."""

@@ -1,0 +1,168 @@
+"""Chooses the scene of a recording for `auto`: its tracks, their outputs and their separator.
+
+Flags only narrow the choice. --sources and priors make the judge accept paths that it doubts.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..dsp.spans import Span
+from ..errors import InputError
+from ..options import MAX_SOURCES, Settings
+from ..prepare.repaired import RepairedRecording
+from ..scene.places import Places
+from ..scene.priors import at_priors
+from ..scene.seating import seat
+from ..scene.tracks import Scene, Track, places_of
+from ..scene.vad import Activity, find_activity
+from .evidence import SURE, Evidence, gather_evidence
+from .hidden import CENSUS_MICS
+from .model import Features, log_odds, probability
+from .paths import HELD
+from .scenes import scene_features
+
+# Log odds that are enough for a file of its own, and for denoising. They are above zero, since
+# splitting a source or filtering a clean one harms it.
+_BELIEVED, _NOISY = 0.8, 0.3
+_PLAUSIBLE = -3.0  # log odds that are enough for what the user says is there
+_ACCOMPANIED = 0.1  # people who take turns stay below this
+# Log odds that guided separation needs. They are above zero, since wrong turns lose more than a
+# blind fit does, and higher in a clip of plain sources, which has little lone speech to learn from.
+_GUIDED, _GUIDED_IN_A_CLIP, _CLIP_SECONDS = 0.5, 1.5, 30
+_STRAY = 0.7  # the chance that a path is a knock. It must be high, or speech would be lost with it
+_CLEAR = 2.5  # log odds for taking turns, past which no census is worth its time
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """What was proposed, and why one scene won. Odds are logarithms."""
+
+    evidence: Evidence
+    features: Features  # of the scene that the believed paths make
+    in_turns: float  # that guided separation does better than the blind ensemble
+    hidden: float  # that there is yet another source, without a clear direct path
+    hidden_features: Features | None  # None if no census was needed
+
+
+def choose_scene(
+    recording: RepairedRecording, settings: Settings, steering: np.ndarray | None
+) -> tuple[Scene, Reasons]:
+    priors = None if steering is None else Places.of_steering(steering)
+    asked = max(settings.sources or 0, 0 if priors is None else priors.size)
+    evidence = gather_evidence(recording, asked)
+    # To pick out the talkers with priors, those who are not wanted have to be fitted too.
+    open_count = not settings.sources or (priors is not None and asked < recording.mics)
+    believed = _believed(evidence, asked, priors, open_count)
+    talkers, strays, activity = _tracks(recording, evidence, believed)
+    features = {**scene_features(recording, evidence, talkers), "strays": bool(strays)}
+    in_turns = float(log_odds("in_turns", features)[0])
+
+    clip = not strays and features["length"] < np.log1p(_CLIP_SECONDS) and not features["crowded"]
+    by_turns = in_turns > (_GUIDED_IN_A_CLIP if clip else _GUIDED)
+
+    hidden, hidden_features, found = -SURE, None, len(talkers)
+    while in_turns < _CLEAR or found == 1:
+        place, hidden, hidden_features = _next_source(evidence, talkers, features)
+        unmatched = _unmatched(priors, talkers, evidence)
+        short = len(talkers) < (settings.sources or 0)
+        # A lone prior may well point at nobody, but beside a prior that holds, another seldom does.
+        told = short or (bool(unmatched) and priors is not None and priors.size > 1)
+        insisted = short and (not by_turns or found == 1)
+        if not (insisted or (told and hidden > _PLAUSIBLE) or (open_count and hidden > _BELIEVED)):
+            break
+        talkers.append(Track(unmatched[0] if unmatched else place, _whole(recording)))
+
+    # A lone talker has no turns to go by, unless other sounds are to be kept out of the file.
+    guided = by_turns and len(talkers) == found and len(talkers + strays) > 1
+    if settings.linear and not guided:  # one fixed filter serves a source for each microphone
+        if asked > recording.mics:
+            raise too_many_sources(settings, recording.mics, asked)
+        talkers = talkers[: recording.mics]
+    scene = Scene(
+        "gss" if guided else "ensemble",
+        [],
+        estimated=not settings.sources,
+        strays=strays if guided else [],
+        quiet=activity.quiet,
+        accompanied=bool(features["most_held"] > HELD or features["accompanied"] > _ACCOMPANIED),
+        noisy=bool(log_odds("noisy", features)[0] > _NOISY),
+    )
+    scene = seat(
+        recording,
+        scene,
+        talkers,
+        settings.sources,
+        priors,
+        evidence.paths.apertures,
+        activity.unplaced,
+    )
+    return scene, Reasons(evidence, features, in_turns, hidden, hidden_features)
+
+
+def too_many_sources(settings: Settings, mics: int, wanted: int) -> InputError:
+    culprit = "--linear" if settings.linear else f"--method {settings.method}"
+    return InputError(
+        f"{culprit} cannot find {wanted} sources with {mics} usable channels; "
+        "use --method fastmnmf, or --method auto without --linear"
+    )
+
+
+def _whole(recording: RepairedRecording) -> tuple[Span, ...]:
+    return ((0, recording.plan.time_map.length),)
+
+
+def _tracks(
+    recording: RepairedRecording, evidence: Evidence, believed: list[int]
+) -> tuple[list[Track], list[Track], Activity]:
+    """Of the `believed` paths, and of strays such as knocks, which go to the residual."""
+    knocks = probability(evidence.distinct) * probability(-evidence.wanted)
+    kept = sorted({*believed, *np.flatnonzero(knocks > _STRAY).tolist()})
+    activity = find_activity(recording, evidence.classes.only(kept))
+    tracks = [
+        Track(evidence.paths.places.take([path]), turns, shares * np.sqrt(activity.levels), path)
+        for path, turns, shares in zip(kept, activity.turns, activity.shares, strict=True)
+    ]
+    talkers = [track for track in tracks if track.path in believed and track.active]
+    strays = [track for track in tracks if track.path not in believed and track.active]
+    # Sound that never pauses can pass for the noise, and then has no turns.
+    surest = replace(tracks[kept.index(believed[0])], active=_whole(recording), strength=None)
+    return talkers or [surest], strays, activity
+
+
+def _believed(evidence: Evidence, asked: int, priors: Places | None, open_count: bool) -> list[int]:
+    """The paths that are talkers or instruments, the surest first."""
+    odds = evidence.odds.copy()
+    if priors is not None:
+        doubts = np.where(odds > _PLAUSIBLE, probability(-odds) / 2, 1)
+        for path in at_priors(priors, evidence.paths.places, evidence.paths.apertures, doubts):
+            if path is not None:
+                odds[path] = SURE
+    ranked = np.argsort(-odds, kind="stable")
+    unasked = np.sum((odds > _BELIEVED) & (open_count | (evidence.distinct > -_PLAUSIBLE)))
+    count = max(1, unasked, min(asked, np.sum(odds > _PLAUSIBLE)))
+    return ranked[: min(count, MAX_SOURCES)].tolist()
+
+
+def _next_source(
+    evidence: Evidence, talkers: list[Track], features: Features
+) -> tuple[Places, float, Features | None]:
+    """Where one more source would be, the log odds that it is there, and what those rest on."""
+    paths, known = evidence.paths, places_of(talkers)
+    unused = known.angles(paths.places, paths.apertures).min(axis=0) > 1e-3
+    path = int(np.argmax(np.where(unused, evidence.odds, -np.inf)))
+    if len(talkers) >= min(len(evidence.signal), CENSUS_MICS):
+        return paths.places.take([path]), -SURE, None
+    place, row = evidence.census.next_row(known, paths.apertures)
+    if unused[path] and (evidence.odds[path] > _PLAUSIBLE or paths.coincident):
+        place = paths.places.take([path])
+    row = {**features, **row}
+    return place, float(log_odds("hidden", row)[0]), row
+
+
+def _unmatched(priors: Places | None, talkers: list[Track], evidence: Evidence) -> list[Places]:
+    """The priors at which there is no track."""
+    if priors is None:
+        return []
+    found = at_priors(priors, places_of(talkers), evidence.paths.apertures, np.zeros(1))
+    return [priors.take([n]) for n, track in enumerate(found) if track is None]

@@ -1,0 +1,69 @@
+"""Proposes places on an excerpt, separates it by them, and weighs each by its result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..prepare.repaired import RepairedRecording
+from ..scene.excerpt import choose_excerpt
+from ..scene.noise import Floor, measure_floor
+from ..scene.tdoa import DirectPaths, direct_paths
+from ..scene.trial import Classes, separate_roughly
+from ..scene.voices import measure_voicing
+from .hidden import Census
+from .model import Features, log_odds
+from .paths import path_features
+
+LEAST_SHARE = 0.008  # of the first path's support: a weaker path is not worth a class
+SURE = 9.0  # log odds that stand for certainty
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Arrays have an entry for each proposed path."""
+
+    signal: np.ndarray  # the excerpt
+    rate: int
+    paths: DirectPaths
+    classes: Classes
+    features: Features
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """The log odds that a path is no stronger one's sway or reflection, nor diffuse noise."""
+        return np.r_[SURE, log_odds("distinct", self.features)[1:]].clip(-SURE, SURE)
+
+    @cached_property
+    def wanted(self) -> np.ndarray:
+        """The log odds that it is a talker or an instrument, rather than a door or dishes."""
+        return log_odds("wanted", self.features).clip(-SURE, SURE)
+
+    @cached_property
+    def odds(self) -> np.ndarray:
+        """The log odds that it is both."""
+        return -np.log(np.expm1(np.logaddexp(0, -self.distinct) + np.logaddexp(0, -self.wanted)))
+
+    @cached_property
+    def floor(self) -> Floor:
+        return measure_floor(self.signal, self.rate)
+
+    @cached_property
+    def census(self) -> Census:
+        return Census(self.signal, self.rate)
+
+    def of_paths(self, name: str, paths: list[int]) -> np.ndarray:
+        return np.broadcast_to(self.features[name], len(self.odds))[paths]
+
+
+def gather_evidence(recording: RepairedRecording, fewest: int) -> Evidence:
+    """With at least the `fewest` paths, however faint."""
+    signal, rate = recording.working(choose_excerpt(recording)), recording.plan.working_rate
+    return weigh(signal, rate, fewest)
+
+
+def weigh(signal: np.ndarray, rate: int, fewest: int = 1) -> Evidence:
+    paths = direct_paths(signal, rate, LEAST_SHARE, fewest)
+    trial = separate_roughly(signal, rate, paths)
+    features = path_features(paths, trial, measure_voicing(signal[0], rate))
+    return Evidence(signal, rate, paths, trial.classes, features)

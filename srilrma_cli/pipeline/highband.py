@@ -1,0 +1,91 @@
+"""Separates what lies above the working band, by following the sources found below it."""
+
+import numpy as np
+
+from ..dsp.resampling import resampled
+from ..dsp.steering import plane_waves, steered_demixing
+from ..dsp.stft import Stft
+from ..engine.fit import Fit
+from ..engine.loop import iterate
+from ..engine.mixture import Mixture
+from ..engine.models import Enveloped
+from ..separators.segment import Estimate, Segment
+from ..separators.steps.refitting import imitating_filters
+
+_FILTER_WINDOW_MS = 128  # high frequencies ring only briefly
+_GAIN_WINDOW_MS = 32  # a gain can follow a consonant
+_TINY = 1e-12
+_FLOOR = 1e-4  # of the mean: a pause below says little about the sound above
+_ITERATIONS = 6  # the variances are all but known, so W settles at once
+
+
+def with_high_band(
+    segment: Segment, estimate: Estimate, signal: np.ndarray, rate: int
+) -> np.ndarray:
+    """The estimate's images at the `rate` of `signal`, from which the segment was made.
+
+    The high band follows each image's top octave: as the variance for a fit, where one set of
+    filters serves the block, and otherwise as a gain.
+    """
+    working_rate, samples = round(segment.rate), signal.shape[1]
+    if working_rate == rate:
+        return estimate.images
+    images = resampled(estimate.images, working_rate, rate, samples)
+    if estimate.delays is not None and len(images) <= segment.mics:
+        high = signal - resampled(segment.signal, working_rate, rate, samples)
+        return images + _filtered(segment, estimate.images[:, 0], estimate.delays, high, rate)
+    heard_at = np.tile(segment.outputs, (len(images), 1))
+    if images.shape[1] < len(segment.outputs):
+        heard_at = np.c_[segment.owners]
+    stft = Stft.from_ms(rate, _GAIN_WINDOW_MS, _GAIN_WINDOW_MS / 4)
+    for mic in np.unique(heard_at):
+        band, here = segment.signal[[mic]], heard_at == mic
+        gains = _shares(band, estimate.images[here], working_rate, stft.centres(samples) / rate)
+        high = stft.analyse(signal[[mic]] - resampled(band, working_rate, rate, samples))
+        images[here] += stft.synthesise(gains[..., None] * high, samples)
+    return images
+
+
+def _top_octave(signals: np.ndarray, rate: float, ms: float) -> tuple[np.ndarray, np.ndarray]:
+    """Its spectrogram, and each frame's time in seconds."""
+    stft = Stft.from_ms(rate, ms, ms / 4)
+    return stft.analyse(signals)[..., stft.bins // 2 :], stft.centres(signals.shape[1]) / rate
+
+
+def _at(times: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.array([np.interp(times, known, row) for row in rows], np.float32)
+
+
+def _shares(heard: np.ndarray, images: np.ndarray, rate: float, times: np.ndarray) -> np.ndarray:
+    """(image, time): how much of one microphone's top octave each image has."""
+    spectra, known = _top_octave(np.vstack([heard, images]), rate, _GAIN_WINDOW_MS)
+    products = np.sum(spectra * spectra[0].conj(), axis=2).real
+    shares = np.maximum((products[1:] + _TINY / len(images)) / (products[0] + _TINY), 0)
+    return _at(times, known, shares / np.maximum(shares.sum(axis=0), 1))
+
+
+def _filtered(
+    segment: Segment, sources: np.ndarray, delays: np.ndarray, high: np.ndarray, rate: int
+) -> np.ndarray:
+    stft = Stft.from_ms(rate, _FILTER_WINDOW_MS, _FILTER_WINDOW_MS / 4)
+    spectra, known = _top_octave(sources, segment.rate, _FILTER_WINDOW_MS)
+    powers = np.mean(np.abs(spectra) ** 2, axis=2)
+    envelopes = _at(stft.centres(high.shape[1]) / rate, known, powers)
+    envelopes += _FLOOR * envelopes.mean() + np.float32(1e-20)
+    mixture = Mixture(high, stft)
+    start = steered_demixing(plane_waves(delays * rate / segment.rate, stft.omega))
+    fit = Fit(mixture, Enveloped(mixture, envelopes / envelopes.mean(axis=1, keepdims=True)), start)
+    for _ in iterate(fit, _ITERATIONS):
+        pass
+    return fit.images(np.eye(len(high))[segment.outputs])
+
+
+def high_band_filters(
+    fitted: np.ndarray, signal: np.ndarray, sources: np.ndarray, stft: Stft
+) -> np.ndarray:
+    """The `fitted` filters and, above their band, those that come nearest to `sources`."""
+    if len(fitted) == stft.bins:
+        return fitted
+    filters = imitating_filters(Mixture(signal, stft), sources)[0]
+    filters[: len(fitted) - 1] = fitted[:-1]
+    return filters

@@ -1,1 +1,0 @@
-"""The former names of `prepare/sync/`, which `checks.py` still imports."""

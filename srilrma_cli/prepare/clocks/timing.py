@@ -1,1 +1,0 @@
-from ..sync.recorders import Timing as Timing

@@ -1,0 +1,1 @@
+"""Detectors that propose who sounds where and when. None of them decides."""

@@ -1,0 +1,63 @@
+"""FastMNMF2 (Sekiguchi et al. 2020), started from delays. Sources may outnumber microphones."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ..dsp.steering import distances, steered_demixing
+from ..engine.fit import Fit
+from ..engine.mixture import Mixture
+from ..engine.models import FullRank
+from ..engine.stages import StageLog
+from ..scene.census import SAME_PLACE, rank_rows
+from ..scene.places import Places
+from ..scene.priors import with_priors
+from ..scene.tdoa import direct_paths
+from .segment import Estimate, Segment
+from .steps.starts import learnt_factors, prior_steering
+
+_CLEAR_PATH = 0.03  # of the first path's support; a source with less may have no onsets at all
+_SPILL = 0.02  # every source starts with some share of every row, or it could never gain one
+
+
+def fastmnmf(segment: Segment, rng: Generator, log: StageLog) -> Estimate:
+    delays = with_priors(_delays(segment, rng, log), prior_steering(segment))
+    fit = steered_fastmnmf(segment, 1, rng, Places.of_delays(delays))
+    return Estimate(segment.images(log.run("fastmnmf", fit, segment.settings.iterations)), delays)
+
+
+def _delays(segment: Segment, rng: Generator, log: StageLog) -> np.ndarray:
+    """Of the direct paths or, if one of those is faint, of a census by ILRMA."""
+    count = segment.sources
+    paths = direct_paths(segment.signal, segment.rate, fewest=count)
+    if count <= segment.mics and paths.shares[-1] < _CLEAR_PATH:
+        delays = rank_rows(segment.mixture, rng, log).delays[:, :count]
+        # ILRMA can give two rows the same delays, and the fit would never part them.
+        if np.sum(distances(delays, delays) < SAME_PLACE) == count:
+            return delays
+    return paths.places.delays
+
+
+def steered_fastmnmf(segment: Segment, window: float, rng: Generator, places: Places) -> Fit:
+    """A start from `places`, at a multiple of --window-ms."""
+    mixture = segment.mixture_at(window)
+    steering, rows = places.steering(mixture.stft.omega), min(mixture.mics, segment.sources)
+    spread = np.array(places.order())[np.linspace(0, segment.sources - 1, rows).round().astype(int)]
+    diagonaliser = steered_demixing(steering[:, :, spread])
+    diagonaliser /= np.linalg.norm(diagonaliser, axis=2, keepdims=True)
+    passed = np.abs(diagonaliser @ steering) ** 2 + 1e-12
+    loadings = (passed / passed.sum(axis=1, keepdims=True)).mean(axis=0).T + _SPILL
+
+    rough = Mixture(_roughly_separated(segment, mixture, steering), mixture.stft)
+    model = FullRank(mixture, *learnt_factors(segment, rough, rng), loadings)
+    return Fit(mixture, model, diagonaliser)
+
+
+def _roughly_separated(segment: Segment, mixture: Mixture, steering: np.ndarray) -> np.ndarray:
+    """Each point of the spectrogram, shared among the sources by how near its direction is."""
+    spectra = mixture.stft.analyse(segment.signal)
+    phases = spectra / (np.abs(spectra) + np.float32(1e-30))
+    if np.ptp(np.abs(steering)) > 1e-6:  # coincident microphones tell places by their levels
+        phases = spectra / (np.sqrt(np.mean(np.abs(spectra) ** 2, axis=0)) + np.float32(1e-30))
+    match = np.einsum("imn,mji->nji", steering.conj().astype(np.complex64), phases) / mixture.mics
+    nearness = np.maximum(1 - np.abs(match) ** 2, 1e-4) ** -2
+    return mixture.stft.synthesise(nearness / nearness.sum(axis=0) * spectra[0], mixture.samples)

@@ -1,0 +1,102 @@
+"""What the judge chooses with no flags, and how far it trusts the result."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile as sf
+from meetings import meeting
+from results import report
+from rooms import around, instrument, line, record, ring, voice
+from scenes import RATE, snr
+from scipy.signal import fftconvolve, resample_poly
+
+from srilrma_cli import separate
+from srilrma_cli.judge import model
+
+
+def with_hiss(mix, level=2e-4):
+    return mix + level * np.random.default_rng(0).standard_normal(mix.shape)
+
+
+def duet(azimuths, players=(voice, voice), seconds=8, mics=None):
+    dry = [play(n, seconds) for n, play in enumerate(players, start=1)]
+    mix, images = record(dry, around(azimuths, 1), line(2, 0.1) if mics is None else mics, 0.3)
+    return with_hiss(mix), images[:, :, 0]
+
+
+def test_a_feature_counts_only_within_the_range_that_was_fitted(monkeypatch):
+    weights = {"question": {"bias": 1, "features": {"a": [2, -1, 1], "b": [-1, 0, 5]}}}
+    monkeypatch.setattr(model, "_weights", lambda: weights)
+    odds = model.log_odds("question", {"a": np.array([0.5, 40]), "b": 3, "unused": 9})
+    np.testing.assert_allclose(odds, [-1, 0])
+
+
+@pytest.mark.parametrize("mics", [line(2, 0.06), ring(6, 0.05)], ids=["two", "six"])
+@pytest.mark.parametrize("rate", [RATE, 3 * RATE])
+def test_a_clean_solo_is_passed_through(mics, rate):
+    mix = resample_poly(duet([60], [instrument], 12, mics)[0], rate // RATE, 1)
+    result = separate(mix, rate)
+    assert (len(result.sources), result.warnings) == (1, [])
+    assert snr(mix[:, 0], result.sources[0]) > 60
+
+
+def test_a_prior_where_nobody_is_gives_silence_and_says_so():
+    mix = duet([150], [instrument], mics=line(4, 0.05))[0]
+    result = separate(mix, RATE, array="linear:0.05", azimuths=[45], sources=1)
+    assert not result.sources.any()
+    assert snr(mix[:, 0], result.residual) > 60
+    assert result.confidence == [0]
+    assert ["nobody was heard at its prior" in text for text in result.warnings] == [True]
+
+
+def test_a_talker_who_is_never_alone_is_found():
+    dry = np.stack([voice(n, 12) for n in (1, 2, 3)])
+    dry[0, 7 * RATE :] = dry[1, : 5 * RATE] = dry[2, : 2 * RATE] = dry[2, 10 * RATE :] = 0
+    mix, images = record(dry, around([0, 120, 240], 1), ring(3, 0.1), 0.25)
+    found = separate(with_hiss(mix), RATE).sources
+    assert len(found) == 3
+    assert min(snr(image, found).max() for image in images[:, :, 0]) > 10
+
+
+def test_taps_from_one_place_get_no_file():
+    mics = ring(4, 0.04)
+    mix, images = meeting([(2, 25, 0.5, 9), (4, 150, 10, 19), (2, 25, 20, 24)], 25, mics)
+    taps, rng = np.zeros(len(mix)), np.random.default_rng(0)
+    taps[(np.array([3, 3.2, 3.5, 12, 12.3, 19.4]) * RATE).astype(int)] = 0.15
+    taps = fftconvolve(taps, rng.standard_normal(300) * np.exp(-np.arange(300) / 60))[: len(mix)]
+    result = separate(mix + record([taps], around([270], 1.5), mics, 0.3)[0], RATE)
+    assert (len(result.sources), result.warnings) == (2, [])
+    assert min(snr(image, result.sources).max() for image in images[:, :, 0]) > 20
+
+
+def test_a_good_result_is_trusted_and_a_poor_one_is_not():
+    good = separate(duet([40, 130])[0], RATE)
+    assert good.confidence.min() > 0.75
+    assert good.warnings == []
+    mix, truth = duet([40, 62, 120, 150], 4 * [voice])
+    poor = separate(mix, RATE)
+    assert min(snr(image, poor.sources).max() for image in truth) < 4
+    assert poor.confidence.min() < 0.5
+    assert any("may not be well separated" in text for text in poor.warnings)
+
+
+def test_a_published_method_that_has_not_converged_is_not_trusted():
+    mix = duet([40, 130])[0]
+    early, late = (separate(mix, RATE, method="auxiva", iterations=n) for n in (1, 50))
+    assert early.confidence.max() < 0.5 < late.confidence.min()
+    assert early.warnings
+
+
+def test_confidence_is_reported_and_inspect_shows_the_proposals(cli):
+    sf.write("mix.wav", duet([40, 130])[0], RATE, "FLOAT")
+    summary = cli("separate", "mix.wav", "-o", "out", "--iterations", 40).stderr
+    for source in report()["sources"]:
+        assert 0.5 < source["confidence"] <= 1
+        assert f"confidence {source['confidence']:.2f}" in summary
+    facts = json.loads(cli("inspect", "mix.wav", "--json").stdout)
+    chosen = [place for place in facts["proposals"]["places"] if place["fate"] == "a source"]
+    delays = sorted(place["delays_samples"][1] for place in chosen)
+    assert delays == pytest.approx([s["delays_samples"][1] for s in report()["sources"]], abs=0.3)
+    assert facts["proposals"]["turns_do_better"] < 0.5
+    assert "by the blind ensemble" in cli("inspect", "mix.wav").stdout
