@@ -27,7 +27,7 @@ from srilrma_cli.scene.tdoa import PATCH_MS
 # What kind of sound a path has. Its share of the excerpt is left out: drawn talkers all say much,
 # but a real one may make a single remark.
 OF_THE_SOUND = """evidence patches match alone peak periodicity gliding glide_time held bright
-    loudness like_noise low low_share voice_or_notes less_gliding"""
+    loudness like_noise low low_share voice_or_notes less_gliding brevity"""
 # Few examples answer these two questions, so they get only the features that should bear on them.
 OF_A_HIDDEN_SOURCE = """mics rows length sounding floor unsettled ripple least_gliding most_held
     least_peak least_low_share row_loudness row_directness row_follows row_angle row_shared

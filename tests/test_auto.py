@@ -47,10 +47,10 @@ def test_counts_the_sources_and_leaves_less_than_the_noise_in_the_residual(mics,
     assert result.sources_estimated
     assert len(result.sources) == count
     assert snr(images[:, :, 0], result.sources).min() > 14
-    assert (result.residual_db is None) == (mics == count)
+    assert (result.residual_db is None) == (count in (1, mics))
     noise = mix[:, 0] - images[:, :, 0].sum(axis=0)
-    # The sources take most of the noise with them; with no spare microphone, all of it.
-    least, most = (0, 1e-3) if mics == count else (0.1, 0.6)
+    # The sources take most of the noise with them; alone, or with no spare microphone, all.
+    least, most = (0, 1e-3) if count in (1, mics) else (0.1, 0.6)
     assert least <= np.linalg.norm(result.residual) / np.linalg.norm(noise) < most
 
 

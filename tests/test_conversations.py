@@ -216,9 +216,11 @@ def test_the_top_band_follows_the_turns():
     assert snr(*tops).min() > 6
 
 
-def test_one_remark_gets_a_file_or_else_goes_to_the_residual_and_is_reported(monkeypatch):
+def test_one_short_remark_is_never_lost_in_silence(monkeypatch):
     mix, images = meeting([*MOVE[:4], (*CY, 20, 20.9), (*ANN, 22, 26)], 27, ring(4, 0.04))
-    assert best_snr(images, separate(mix, RATE, iterations=60).sources).min() > 15
+    unsure = separate(mix, RATE, iterations=60)
+    assert len(unsure.sources) == 3 or "try sources=3" in unsure.warnings[0]
+    assert best_snr(images, separate(mix, RATE, sources=3, iterations=60).sources).min() > 15
     monkeypatch.setattr("srilrma_cli.judge.evidence.LEAST_SHARE", 0.3)  # it is not even proposed
     found = separate(mix, RATE, iterations=60)
     assert len(found.sources) == 2

@@ -13,7 +13,7 @@ import pytest
 import soundfile as sf
 from media import counting, saved
 from results import report, sources, total
-from scenes import RATE
+from scenes import RATE, example
 
 from srilrma_cli.files.inputs import STDIN, Input
 
@@ -39,12 +39,11 @@ def test_lossless_containers_under_any_name(cli, pair, container, subtype):
     np.testing.assert_allclose(total("out/Réunion 会議 (2)"), pair[0][:, 0], atol=1e-4)
 
 
-@pytest.mark.parametrize(("container", "subtype"), [("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")])
-def test_lossy_coding_is_reported_only_beside_a_doubtful_result(cli, pair, container, subtype):
-    Path("mix.x").write_bytes(saved(pair[0], container, subtype))
+@pytest.mark.parametrize(("container", "subtype"), [("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III")])
+def test_lossy_coding_is_reported_only_beside_a_doubtful_result(cli, container, subtype):
+    Path("mix.x").write_bytes(saved(example()[0], container, subtype))
     assert "warning" not in cli("separate", "mix.x", "-o", "good").stderr
-    Path("one.x").write_bytes(saved(pair[1][0], container, subtype))
-    assert "lossy" in cli("separate", "one.x", "-o", "split", "--sources", 2).stderr
+    assert "lossy" in cli("separate", "mix.x", "-o", "split", "--sources", 4).stderr
 
 
 HEADERS = {

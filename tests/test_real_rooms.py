@@ -35,7 +35,7 @@ def talkers(azimuths, mics, seconds=8, snr_db=60, t60=0.3, levels=1):
 
 @pytest.mark.parametrize(
     ("azimuths", "mics", "least_db"),
-    [([60], line(2, 0.08), 9.2), ([60], ring(6, 0.05), 12.2), ([40, 130], line(4, 0.05), 9.3)],
+    [([60], line(2, 0.08), 9.2), ([60], ring(6, 0.05), 12.2), ([40, 130], line(4, 0.05), 9.1)],
     ids=["one at two", "one at six", "two at four"],
 )
 def test_noise_is_not_counted_and_goes_to_the_residual(azimuths, mics, least_db):

@@ -31,6 +31,7 @@ _ACCOMPANIED = 0.1  # people who take turns stay below this
 # blind fit does, and higher in a clip of plain sources, which has little lone speech to learn from.
 _GUIDED, _GUIDED_IN_A_CLIP, _CLIP_SECONDS = 0.5, 1.5, 30
 _STRAY = 0.7  # the chance that a path is a knock. It must be high, or speech would be lost with it
+_SURELY_THERE = 4.0  # log odds
 _CLEAR = 2.5  # log odds for taking turns, past which no census is worth its time
 
 
@@ -117,7 +118,9 @@ def _tracks(
 ) -> tuple[list[Track], list[Track], Activity]:
     """Of the `believed` paths, and of strays such as knocks, which go to the residual."""
     knocks = probability(evidence.distinct) * probability(-evidence.wanted)
-    kept = sorted({*believed, *np.flatnonzero(knocks > _STRAY).tolist()})
+    # A place that is surely there is kept out of the talkers' files, whatever its sound is.
+    stray = (knocks > _STRAY) | (evidence.distinct > _SURELY_THERE)
+    kept = sorted({*believed, *np.flatnonzero(stray).tolist()})
     activity = find_activity(recording, evidence.classes.only(kept))
     tracks = [
         Track(evidence.paths.places.take([path]), turns, shares * np.sqrt(activity.levels), path)

@@ -10,6 +10,7 @@ from .model import Features
 
 _FRAME_SECONDS = PATCH_MS / 1000
 HELD = 0.35  # correlation of the spectrum's fine structure over 200 ms, as in a held note
+_BRIEF_SECONDS = 12  # in a shorter excerpt, even a talker gives little evidence
 _LOW_BINS = 56  # of the trial: up to 1 kHz
 _TURN_FRAMES = 16  # about a second
 
@@ -88,6 +89,7 @@ def path_features(paths: DirectPaths, trial: Trial, voicing: Voicing) -> Feature
         "loudness": own((spectra - np.log(trial.classes.floor)).mean(axis=0)),
         # The excerpt and the microphones.
         "seconds": np.log(frames * _FRAME_SECONDS),
+        "brevity": np.log(max(_BRIEF_SECONDS / (frames * _FRAME_SECONDS), 1)),
         "coincident": paths.coincident,
         "wide": np.log(paths.apertures.mean()),
         "pair": mics == 2,
