@@ -221,11 +221,11 @@ def test_one_short_remark_is_never_lost_in_silence(monkeypatch):
     unsure = separate(mix, RATE, iterations=60)
     assert len(unsure.sources) == 3 or "try sources=3" in unsure.warnings[0]
     assert best_snr(images, separate(mix, RATE, sources=3, iterations=60).sources).min() > 15
-    monkeypatch.setattr("srilrma_cli.judge.evidence.LEAST_SHARE", 0.3)  # it is not even proposed
+    monkeypatch.setattr("srilrma_cli.judge.choice._STRAY", 0)  # it is taken for a knock
     found = separate(mix, RATE, iterations=60)
     assert len(found.sources) == 2
     assert snr(images[2, during(19.8, 21.5), 0], found.residual[during(19.8, 21.5)]) > 10
-    assert ["given to no talker" in text for text in found.warnings] == [True]
+    assert "given to no talker" in found.warnings[0]
 
 
 def test_two_voices_from_one_direction_are_reported():

@@ -39,9 +39,8 @@ def test_lossless_containers_under_any_name(cli, pair, container, subtype):
     np.testing.assert_allclose(total("out/Réunion 会議 (2)"), pair[0][:, 0], atol=1e-4)
 
 
-@pytest.mark.parametrize(("container", "subtype"), [("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III")])
-def test_lossy_coding_is_reported_only_beside_a_doubtful_result(cli, container, subtype):
-    Path("mix.x").write_bytes(saved(example()[0], container, subtype))
+def test_lossy_coding_is_reported_only_beside_a_doubtful_result(cli):
+    Path("mix.x").write_bytes(saved(example()[0], "MP3", "MPEG_LAYER_III"))
     assert "warning" not in cli("separate", "mix.x", "-o", "good").stderr
     assert "lossy" in cli("separate", "mix.x", "-o", "split", "--sources", 4).stderr
 

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile as sf
+from results import findings
 from scenes import RATE, heard, snr, talker
 
 from srilrma_cli import separate
@@ -29,7 +30,7 @@ def test_talkers_keep_their_outputs_through_silence_and_a_move(method, least_db)
     if method == "auto":  # which alone knows who is absent
         alone = slice(55 * RATE, 95 * RATE)
         assert snr(images[1, alone, 0], result.sources[1, alone]) > 20
-        assert ["heard in 2 places" in text for text in result.warnings] == [True]
+        assert ["heard in 2 places" in text for text in findings(result.warnings)] == [True]
     assert snr(mix[:, 0], result.sources.sum(axis=0)) > 25
 
 
