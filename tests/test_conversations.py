@@ -216,15 +216,20 @@ def test_the_top_band_follows_the_turns():
     assert snr(*tops).min() > 6
 
 
-def test_one_short_remark_is_never_lost_in_silence(monkeypatch):
+def test_one_short_remark_is_never_lost_in_silence():
     mix, images = meeting([*MOVE[:4], (*CY, 20, 20.9), (*ANN, 22, 26)], 27, ring(4, 0.04))
     unsure = separate(mix, RATE, iterations=60)
     assert len(unsure.sources) == 3 or "try sources=3" in unsure.warnings[0]
     assert best_snr(images, separate(mix, RATE, sources=3, iterations=60).sources).min() > 15
-    monkeypatch.setattr("srilrma_cli.judge.choice._STRAY", 0)  # it is taken for a knock
+
+
+def test_speech_that_is_taken_for_a_knock_goes_to_the_residual_and_is_reported(monkeypatch):
+    mix, images = meeting([*MOVE[:4], (*CY, 20, 23), (*ANN, 24, 28)], 29, ring(4, 0.04))
+    first_two = property(lambda self: np.where(np.arange(len(self.distinct)) < 2, 9.0, -9.0))
+    monkeypatch.setattr("srilrma_cli.judge.evidence.Evidence.wanted", first_two)
     found = separate(mix, RATE, iterations=60)
     assert len(found.sources) == 2
-    assert snr(images[2, during(19.8, 21.5), 0], found.residual[during(19.8, 21.5)]) > 10
+    assert snr(images[2, during(19.8, 23.5), 0], found.residual[during(19.8, 23.5)]) > 10
     assert "given to no talker" in found.warnings[0]
 
 
