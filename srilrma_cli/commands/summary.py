@@ -72,7 +72,7 @@ class Summary:
             chosen = " (the count is estimated; --sources sets it)" * report["sources_estimated"]
             lines = [f"{name}: {recording_words(report)}{chosen}", *_files(folder, report)]
             LOG.info("%s", "\n  ".join([*lines, *_notes(report)]))
-        for warning in report["warnings"]:
+        for warning in outcome.warnings or report["warnings"]:
             LOG.warning("warning: %s: %s", outcome.task.brief_name, warning)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..naming import source_name
 from ..raw_formats import RawLayout
+from .privacy import shareable
 from .shapes import Maybe, Misshapen, check_shape
 
 FORMAT_VERSION = 1
@@ -95,7 +96,9 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_report(folder: Path, report: Report) -> None:
+def write_report(folder: Path, report: Report, paths: Iterable[Path] = ()) -> None:
+    """`paths` are the run's inputs and outputs, whose folders the report must not give away."""
+    report = shareable(report, [folder, *paths])
     text = json.dumps({"format_version": FORMAT_VERSION} | report, indent=1, allow_nan=False)
     (folder / REPORT).write_text(text + "\n", encoding="utf-8")
 

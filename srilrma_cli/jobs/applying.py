@@ -75,10 +75,10 @@ def apply_filters(
             "timings": {"checking_s": 0, "separating_s": round(time.perf_counter() - started, 3)},
             "files": digests_of(draft),
         }
-        write_report(draft, report)
+        write_report(draft, report, [*task.paths, task.folder])
         progress(0)  # a run that has been stopped raises here
         claim.publish()
-        return Outcome(task, "done", read_report(task.folder))
+        return Outcome(task, "done", read_report(task.folder), warnings=report["warnings"])
 
 
 def _channels(recording: Input, report: Report) -> list[int]:

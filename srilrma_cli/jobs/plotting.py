@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ..dsp.stft import Stft
 from ..errors import InputError, SettingsError
+from ..files.patterns import absolute_parts
 from ..files.pictures import MARK, sealed
 from ..files.report import (
     REPORT,
@@ -25,7 +26,7 @@ from ..files.report import (
     seconds_of,
 )
 from ..files.rttm import TURNS
-from ..files.stored import result_pieces, stored_turns
+from ..files.stored import is_result, result_pieces, stored_turns
 
 _RANGE_DB = 70
 _COLUMNS, _PIECE_COLUMNS = 1200, 20  # of a spectrogram, and of each piece that is read for it
@@ -34,11 +35,17 @@ _BESIDE: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
 
 
-def draw_result(folders: dict[str, Path], output: Path) -> None:
-    """`folders` by label. The first gets the whole picture; the others only add their costs."""
+def draw_result(labelled: dict[str, Path], output: Path) -> None:
+    """Of result folders. The first gets the whole picture; the others only add their costs."""
     kind = output.suffix.lower()[1:]
     if kind not in ("png", "pdf", "svg"):
         raise SettingsError(f"{output}: unknown picture format; end the name in .png, .pdf or .svg")
+    folders = labelled
+    if is_result(output.parent):  # a result folder may be shared
+        folders = {
+            f"{n}: " * (len(labelled) > 1) + "".join(absolute_parts(Path(label))[-1:]): folder
+            for n, (label, folder) in enumerate(labelled.items(), start=1)
+        }
     title, first = next(iter(folders.items()))
     report = read_report(first / REPORT)
     count, timelines = len(report["sources"]), {}

@@ -32,7 +32,7 @@ from ..prepare.selection import Selection
 from ..version import __version__
 from .describing import cost_rows, describe
 from .opening import open_input
-from .resuming import earlier_result, fingerprint_of, input_facts, names_written
+from .resuming import earlier_result, fingerprint_of, input_facts, names_written, priors_digest
 from .task import BatchOptions, Outcome, Task
 
 
@@ -82,14 +82,15 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
             "program_version": __version__,
             "fingerprint": fingerprint,
             "input": input_facts(task, digests, recording.rate, recording.channels, frames),
+            "priors_digest": priors_digest(batch),
             **found,
         }
-        write_report(draft, report)
+        write_report(draft, report, [*task.paths, task.folder])
         if batch.plot:
             _plot(task.folder.name, draft, draft)
         progress(0)  # a run that has been stopped raises here
         claim.publish()
-        return Outcome(task, "done", read_report(task.folder))
+        return Outcome(task, "done", read_report(task.folder), warnings=report["warnings"])
 
 
 def _separate(

@@ -28,6 +28,12 @@ def fingerprint_of(digests: list[str], batch: BatchOptions) -> str:
     return digest_of([__version__, digests, vars(settings), outputs, batch.knowledge.digest()])
 
 
+def priors_digest(batch: BatchOptions) -> str | None:
+    """Tells apart files of one name, such as a/turns.rttm and b/turns.rttm, in a sweep."""
+    given = batch.settings.steering or batch.settings.array or batch.settings.turns
+    return batch.knowledge.digest()[:8] if given else None
+
+
 def input_facts(task: Task, digests: list[str], rate: int, channels: int, frames: int) -> Report:
     whole = digests[0] if len(digests) == 1 else digest_of(digests)
     files = [path.name for path in task.paths]

@@ -132,9 +132,10 @@ class Sweep:
 
 
 def _facts(report: Report) -> Scored:
+    digest = report.get("priors_digest")
     return {
         "input_sha256": str(report["input"].get("sha256")),
-        "settings": report["settings"],
+        "settings": report["settings"] | ({"priors_digest": digest} if digest else {}),
         "sources_estimated": report["sources_estimated"],
         "outputs": len(report["sources"]),
     }

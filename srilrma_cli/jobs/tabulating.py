@@ -70,11 +70,16 @@ def _groups(results: list[Scored]) -> list[list[Scored]]:
         seen = {(result["input_sha256"], _chosen(result).get(name)) for result in group}
         return len(seen) == len(dict(seen))
 
-    return [
-        part
-        for group in split(results, set(_PER_RECORDING))
-        for part in split(group, {n for n in _PER_RECORDING if follows_the_recording(n, group)})
-    ]
+    groups = split(results, {*_PER_RECORDING, "priors_digest"})
+    # The files' contents part only what their names have not: one file may serve many recordings.
+    for names in _PER_RECORDING, ("priors_digest",):
+        free = {*_PER_RECORDING, "priors_digest"} - {*names}
+        groups = [
+            part
+            for group in groups
+            for part in split(group, free | {n for n in names if follows_the_recording(n, group)})
+        ]
+    return groups
 
 
 def _mean(kind: str, results: list[Scored]) -> Row:

@@ -54,6 +54,7 @@ class Outcome:
     report: dict[str, Any] | None = None
     error: str | None = None
     traceback: str | None = None  # as text, since it may have to leave another process
+    warnings: list[str] | None = None  # for the terminal: the report's, with their files' folders
 
     @classmethod
     def crashed(cls, task: Task, cause: str) -> Self:
