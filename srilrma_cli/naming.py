@@ -5,15 +5,29 @@ from collections.abc import Sequence
 
 LONGEST_NAME = 50  # characters: at four bytes each, a file's name still fits in 255
 _NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*]')  # on some system
+_NUMBERED = re.compile(r"source_[1-9][0-9]*")
 
 
-def given_name(names: Sequence[str] | None, source: int) -> str | None:
+def given_name(names: Sequence[str | None] | None, source: int) -> str | None:
     """Its entry in --names, if they reach that far. Sources count from 0 here."""
     return names[source] if names and source < len(names) else None
 
 
-def source_name(names: Sequence[str] | None, source: int) -> str:
+def source_name(names: Sequence[str | None] | None, source: int) -> str:
     return given_name(names, source) or f"source_{source + 1}"
+
+
+def source_names(names: Sequence[str | None] | None, labels: Sequence[str | None]) -> list[str]:
+    """Each source's entry in --names, or else its label in --turns, or else source_N.
+
+    A label is passed over if it could be taken for another source, by its number or in RTTM.
+    """
+    chosen = [given_name(names, n) for n in range(len(labels))]
+    for n, label in enumerate(labels):
+        taken = {in_rttm(name) for name in chosen if name}
+        if label and in_rttm(label) not in taken and not _NUMBERED.fullmatch(in_rttm(label)):
+            chosen[n] = chosen[n] or label
+    return [source_name(chosen, n) for n in range(len(labels))]
 
 
 def file_stem(names: Sequence[str] | None, source: int) -> str:
@@ -23,7 +37,7 @@ def file_stem(names: Sequence[str] | None, source: int) -> str:
 
 
 def in_file_name(name: str) -> str:
-    return _NOT_IN_FILE_NAMES.sub("_", "".join(filter(str.isprintable, name)))
+    return _NOT_IN_FILE_NAMES.sub("_", "".join(filter(str.isprintable, name)))[:LONGEST_NAME]
 
 
 def in_rttm(name: str) -> str:

@@ -14,6 +14,9 @@ from rooms import around, ring
 from scenes import RATE, snr
 
 from srilrma_cli import InputError, SettingsError, separate
+from srilrma_cli.dsp.turns import Turn
+from srilrma_cli.files.rttm import write_turns
+from srilrma_cli.files.stored import stored_turns
 
 SCRIPT = [(1, 150, 0.3, 3), (2, 20, 4.2, 7), (1, 150, 8.3, 11), (2, 20, 12.2, 15)]
 QUICK = "--iterations", 40
@@ -79,6 +82,51 @@ def test_names_that_the_given_turns_have_go_to_those_talkers(talk):
     assert (result.names, result.turns[0].talker) == (["Mary Jo", "Zed"], "Zed")
     with pytest.raises(InputError, match="'Zed' to another talker"):
         separate(talk[0], RATE, turns=turns, names="Zed,Ann")
+
+
+def separate_by_turns(run, first, second, *flags):
+    """`first` speaks first, and sorts first."""
+    lines = [
+        f"SPEAKER mix 1 {start} {end - start} <NA> <NA> {(first, second)[who - 1]} <NA> <NA>\n"
+        for who, _, start, end in SCRIPT
+    ]
+    Path("t.rttm").write_text("".join(lines), "utf-8")
+    run("--turns", "t.rttm", "--iterations", 2, "--clips", *flags)
+
+
+def starts_by_source():
+    turns = stored_turns(Path("out/mix"), report())
+    return [[start for start, _ in own] for own in turns]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "names"),
+    [
+        (("Ann", "Bob"), (), ["Ann", "Bob"]),
+        (("Ann", "Bob"), ("--names", "Host"), ["Host", "Bob"]),
+        (("source_2", "zoe"), (), ["source_1", "zoe"]),
+        (('a"b', "a_b"), (), ['a"b', "source_2"]),
+        (("../" + 200 * "é", "..:" + 200 * "é"), (), ["../" + 200 * "é", "..:" + 200 * "é"]),
+    ],
+)
+def test_labels_name_the_clips_and_the_turns(run, labels, flags, names):
+    separate_by_turns(run, *labels, *flags)
+    assert [row["talker"] for row in table()] == 2 * names
+    lines = Path("out/mix/turns.rttm").read_text("utf-8").splitlines()
+    assert [line.split()[7] for line in lines] == 2 * [name.replace('"', "_") for name in names]
+    assert starts_by_source() == [[0.3, 8.3], [4.2, 12.2]]
+    assert [source["speaking_s"] for source in report()["sources"]] == [5.4, 5.6]
+    assert report()["sources"][1]["file"] == "source_2.wav"
+    clip = sf.read(f"out/mix/clips/{table()[1]['file']}")[0]
+    np.testing.assert_array_equal(clip, sources()[1, round(4.2 * RATE) : 7 * RATE])
+
+
+@pytest.mark.parametrize("labels", [("Ann", "Bob"), ("source_2", "source_3")])
+def test_turns_by_number_beside_labels_as_release_0_3_wrote_them(run, labels):
+    separate_by_turns(run, *labels)
+    old = [Turn(f"source_{who}", start, end) for who, _, start, end in SCRIPT]
+    write_turns(Path("out/mix"), "mix", old)
+    assert starts_by_source() == [[0.3, 8.3], [4.2, 12.2]]
 
 
 def test_a_name_may_have_a_joiner_between_its_letters(run):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..naming import source_name
+from ..naming import source_names
 from ..raw_formats import RawLayout
 from .privacy import shareable
 from .shapes import Maybe, Misshapen, check_shape
@@ -66,9 +66,16 @@ _SHAPE = {
     "warnings": [str],
 }
 # Earlier reports lack these keys of a source.
-_LATER_KEYS: Report = {"places": [], "may_be_same_as": [], "name": None, "confidence": None}
+_LATER_KEYS: Report = {
+    "places": [],
+    "may_be_same_as": [],
+    "name": None,
+    "label": None,
+    "confidence": None,
+}
 _LATER_SHAPE = {
     "name": Maybe(str),
+    "label": Maybe(str),
     "confidence": Maybe(_number),
     "places": [
         {
@@ -146,7 +153,8 @@ def seconds_of(report: Report) -> float:
 
 
 def names_of(report: Report) -> list[str]:
-    return [s.get("name") or source_name(None, n) for n, s in enumerate(report["sources"])]
+    names, labels = ([s.get(key) for s in report["sources"]] for key in ("name", "label"))
+    return source_names(names, labels)
 
 
 def _check_counts(report: Report) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from ..dsp.recording import stretches
 from ..dsp.turns import natural_order
 from ..errors import FileError
-from ..naming import in_rttm
+from ..naming import in_rttm, source_name
 from .audio import open_whole
 from .report import COSTS, REPORT, Report, names_of, output_frames, read_report
 from .rttm import TURNS, read_turns
@@ -53,7 +53,12 @@ def stored_turns(folder: Path, report: Report) -> list[list[tuple[float, float]]
     """For each source, the start and end of its turns. A result without turns has none."""
     recordings = read_turns(folder / TURNS) if TURNS in report["files"] else {}
     turns = [turn for turns in recordings.values() for turn in turns]
-    return [[t[1:] for t in turns if t.talker == in_rttm(name)] for name in names_of(report)]
+    # Releases up to 0.3.0 wrote source_N even for a source that has a label.
+    talkers = [
+        {in_rttm(name), in_rttm(source.get("name") or source_name(None, n))}
+        for n, (name, source) in enumerate(zip(names_of(report), report["sources"], strict=True))
+    ]
+    return [[turn[1:] for turn in turns if turn.talker in own] for own in talkers]
 
 
 def result_pieces(folder: Path, frames: int) -> Iterator[StoredPiece]:

@@ -139,7 +139,8 @@ def _draw_turns(axes: Any, report: Report, folder: Path) -> None:
     for n, source in enumerate(report["sources"]):
         own = [(start, end - start) for start, end in turns[n]]
         axes.broken_barh(own, (n - 0.4, 0.8), color=f"C{n}")
-        names[n] = _printable(names[n] + (f" ({source['label']})" if source.get("label") else ""))
+        label = source.get("label") or names[n]
+        names[n] = _printable(names[n] + f" ({label})" * (label != names[n]))
     axes.set_yticks(range(len(names)), names)
     axes.set(title="Turns", ylim=(len(names) - 0.5, -0.5))
 

@@ -10,7 +10,7 @@ from ..dsp.filter_bank import FilterBank
 from ..dsp.geometry import zero_channels
 from ..dsp.turns import Turn
 from ..judge.verdict import check_result, verdict_warnings
-from ..naming import source_name
+from ..naming import source_names
 from ..options import OWN, Settings
 from ..prepare.sync.recorders import Recorder
 from ..scene.doa import source_azimuths
@@ -72,8 +72,8 @@ class Findings:
 
     @property
     def names(self) -> list[str]:
-        """For each source, its name in `names`, or else source_1, ..."""
-        return [source_name(self.settings.names, n) for n in range(len(self.delays))]
+        """For each source, its name in `names`, or else its label, or else source_1, ..."""
+        return source_names(self.settings.names, self.labels)
 
     @property
     def speaking_s(self) -> list[float] | None:
@@ -190,8 +190,9 @@ def _kind(analysis: Analysis) -> Kind | None:
 
 def _turns(analysis: Analysis, sources: list[Heard]) -> list[Turn]:
     time_map, rate = analysis.plan.time_map, analysis.rate
+    names = source_names(analysis.settings.names, [source.label for source in sources])
     turns = [
-        Turn(source_name(analysis.settings.names, n), round(start / rate, 3), round(stop / rate, 3))
+        Turn(names[n], round(start / rate, 3), round(stop / rate, 3))
         for n, source in enumerate(sources)
         for span in source.active
         for start, stop in time_map.locate(*span)
