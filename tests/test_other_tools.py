@@ -102,6 +102,85 @@ def test_a_file_that_cannot_be_scored_is_named(cli, ours, samples, rate, message
     assert "est_c.wav" in said and message in said
 
 
+@pytest.mark.parametrize("text", ['{"format_version": 1, "model": "x"}', "[1]", "\udcff"])
+def test_another_tools_report_and_costs_are_ignored(cli, ours, text):
+    Path("all/peer/mix/report.json").write_text(text, errors="surrogateescape")
+    Path("all/peer/mix/cost.csv").write_text("iteration,cost\n0,1\n")
+    Path("all/peer/report.json").write_text("{}")
+    for given in "all/peer/mix", "all/peer":
+        assert float(rows(cli, given, *TRUTH)[-1]["sdr"]) == pytest.approx(ours["sdr"], abs=0.01)
+    Path("all/ours/mix/report.json").write_text(text, errors="surrogateescape")
+    assert "not a report" in cli("evaluate", "all/ours/mix", *TRUTH, code=1).stderr
+
+
+@pytest.mark.parametrize("truth", [TRUTH, TRUTH[:3]])
+def test_estimates_are_scored_over_the_references_length(cli, truth):
+    true, noise = np.random.default_rng(0).normal(0, 0.1, (2, 2, 5 * RATE))
+    sf.write("mix.wav", true.sum(axis=0), RATE, "FLOAT")
+    for n, signal in enumerate(true, start=1):
+        sf.write(f"true_{n}.wav", signal, RATE, "FLOAT")
+    found = true + 0.01 * noise
+    sf.write("long.wav", np.hstack([found, noise[:, : RATE // 2]]).T, RATE, "FLOAT")
+    sf.write("short.wav", found[:, : -RATE // 2].T, RATE, "FLOAT")
+    sf.write("other.wav", np.tile(found, 2).T, RATE, "FLOAT")
+    long, short = (cli("evaluate", f"{name}.wav", *truth, "--json") for name in ("long", "short"))
+    assert json.loads(long.stdout)["mean"]["si_sdr"] == pytest.approx(40, abs=0.1)
+    assert json.loads(short.stdout)["mean"]["si_sdr"] == pytest.approx(10 * np.log10(9), abs=0.2)
+    assert "0.50 s early" in short.stderr and "early" not in long.stderr
+    assert "lasts" in cli("evaluate", "other.wav", *truth, code=1).stderr
+
+
+def put(path, *turns):
+    """Each turn is a recording's name and a start. It lasts 2 s, and is a talker's only one."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    lines = [f"SPEAKER {name} 1 {at} 2 <NA> <NA> at{at} <NA> <NA>\n" for name, at in turns]
+    Path(path).write_text("".join(lines))
+
+
+def errors(cli, *given, turns="true.rttm"):
+    found = rows(cli, *given, "--turns", turns, "--collar", 0)
+    return {row["result"]: float(row["der"]) for row in found if row["result"]}
+
+
+@pytest.mark.parametrize("name", ["{}", "{}.wav", "/data/{}.flac"])
+@pytest.mark.parametrize("audio", [False, True])
+def test_only_this_recordings_turns_are_scored(cli, name, audio):
+    put("true.rttm", ("mix", 0), ("other", 3))
+    put("peer/mix/all.rttm", (name.format("other"), 3), (name.format("mix"), 0))
+    if audio:
+        sf.write("peer/mix/est.wav", np.ones(9), RATE)
+    assert errors(cli, "peer/mix") == errors(cli, "peer") == {"peer/mix": 0}
+
+
+def test_turns_of_a_corpus_are_scored_a_recording_at_a_time(cli):
+    put("true.rttm", ("a", 0), ("b", 3))
+    put("one/all.rttm", ("a", 0), ("b", 3), ("b", 6), ("unlabelled", 1))
+    put("each/a.rttm", ("waveform", 1))
+    put("each/b.rttm")
+    assert errors(cli, "one") == errors(cli, "one/all.rttm") == {"one/a": 0, "one/b": 100}
+    assert errors(cli, "each") == {"each/a": 100, "each/b": 100}
+    assert errors(cli, "each/a.rttm") == {"each": 100}
+    assert set(errors(cli, ".")) == {"one/a", "one/b", "each/a", "each/b"}
+    assert [row["outputs"] for row in rows(cli, "one", "--turns", "true.rttm")[:2]] == ["1", "2"]
+    put("truth/a.rttm", ("a", 1))
+    put("truth/b.rttm", ("b", 3))
+    assert errors(cli, "each", turns="truth/{name}.rttm") == {"each/a": 0, "each/b": 100}
+
+
+def test_a_corpus_file_serves_the_audio_folders_beside_it(cli, ours):
+    put("true.rttm", ("mix", 0))
+    put("all/peer/all.rttm", ("other", 3), ("mix", 0))
+    row = rows(cli, "all/peer", *TRUTH, "--turns", "true.rttm")[0]
+    assert (row["result"], row["der"], row["outputs"]) == ("all/peer/mix", "0.0", "2")
+
+
+def test_turns_that_may_be_anothers_are_refused(cli):
+    put("true.rttm", ("mix", 0))
+    put("peer/mix/all.rttm", ("x", 0), ("y", 3))
+    said = cli("evaluate", "peer/mix", "--turns", "true.rttm", code=1).stderr
+    assert "'x' in all.rttm or 'y'" in said
+
+
 @pytest.mark.parametrize("piece", [300, 7680, 10**6])
 def test_scores_summed_piece_by_piece_are_those_of_fast_bss_eval(piece):
     rng = np.random.default_rng(0)

@@ -78,7 +78,7 @@ def evaluate(
 ) -> None:
     """Score results: SDR, SIR, SAR, SI-SDR and their improvements (i) in dB, and diarisation error.
 
-    RESULTS are result folders, folders that hold them, or another tool's audio files or folders.
+    RESULTS are result folders, folders that hold them, or another tool's folders, audio or RTTM.
     Each FILE may be a quoted pattern with *, and with {name}, {parent} and {grandparent} for the
     result's folder and those above it.
     """
@@ -98,10 +98,10 @@ def evaluate(
     from ..jobs.tabulating import mean_rows, result_rows
 
     truth = Truth(references, mixture, turns, COLLAR_S if collar is None else collar)
-    sweep, scored = Sweep(find_estimates(results, estimates), truth), []
-    if references and mixture is None and any(sweep.folders.values()):
+    sweep, scored = Sweep(find_estimates(results, estimates, turns is not None), truth), []
+    if references and mixture is None and any(f and f.files for f in sweep.folders.values()):
         say("the other tool's baseline is the references' sum; if there is noise, give --mixture")
-    others_audio = (folder for root in results for folder, _ in foreign_folders(root, None))
+    others_audio = (folder for root in results for folder, _ in foreign_folders(root, None, False))
     if not estimates and (
         unscored := next((f for f in others_audio if f not in sweep.folders), None)
     ):

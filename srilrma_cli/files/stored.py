@@ -13,8 +13,11 @@ from ..dsp.turns import natural_order
 from ..errors import FileError
 from ..naming import in_rttm, source_name
 from .audio import open_whole
-from .report import COSTS, REPORT, Report, names_of, output_frames, read_report
+from .report import COSTS, REPORT, CostRow, Report, names_of, output_frames, read_report
 from .rttm import TURNS, read_turns
+
+_MARKS = {COSTS: [",".join(CostRow._fields)], REPORT: ['"program_version"', '"fingerprint"']}
+_MARKS_WITHIN = 2**20  # characters
 
 
 class StoredPiece(NamedTuple):
@@ -25,8 +28,20 @@ class StoredPiece(NamedTuple):
 
 
 def is_result(folder: Path) -> bool:
-    """One that has lost its report counts too, so that a sweep cannot pass over it unseen."""
-    return any(os.path.lexists(folder / name) for name in (REPORT, COSTS))
+    """By what its files hold, since other tools use their names too.
+
+    One with a lost or damaged report counts, so that a sweep cannot pass over it unseen.
+    """
+    return any(_has_marks(folder / name, marks) for name, marks in _MARKS.items())
+
+
+def _has_marks(path: Path, marks: list[str]) -> bool:
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            start = file.read(_MARKS_WITHIN)
+    except OSError:
+        return os.path.lexists(path)  # fails in its turn
+    return all(mark in start for mark in marks)
 
 
 def find_results(folders: Iterable[Path]) -> list[Path]:

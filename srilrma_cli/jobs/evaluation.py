@@ -1,5 +1,6 @@
 """Scores estimates against the true sources."""
 
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +17,9 @@ from ..prepare.sync.resampling import Clock, resampled
 
 _CLEAN_DB = 60
 _WHOLE = 0.25  # a channel holds a reference as it is, if at a gain this near to 1
-_LENGTH_SLACK = 0.05  # references may differ in length by this much, as reverberant tails do
+# Lengths may differ by this share or these seconds, as with reverberant tails and padded blocks.
+_LENGTH_SLACK, _SLACK_SECONDS = 0.05, 2
+_NOTED_SECONDS = 0.1  # more than a last frame that a tool drops
 
 Signal = Callable[[int, int], np.ndarray]  # from a start and a stop, at the estimates' rate
 
@@ -85,7 +88,12 @@ def _correlations(
             tracks = list(range(1, given.channels + 1))
         baselines = [_signal(given, channel, result) for channel in tracks] if given else []
         sums, stop = Correlations(len(truth), len(result.names) + len(tracks)), 0
-        for sources, recorded in result.pieces():
+        frames = (
+            result.frames
+            if result.layouts
+            else _true_frames(folder, result, [given] if given else files)
+        )
+        for sources, recorded in result.pieces(frames):
             span = stop, (stop := stop + sources.shape[1])
             true = np.stack([read(*span) for read in truth])
             # Another tool's outputs may have any scale, so their sum is not the mixture.
@@ -108,13 +116,24 @@ def _correlations(
     return sums
 
 
+def _true_frames(folder: Path, result: Estimates, files: list[AudioFile]) -> int:
+    """A tool is scored over the whole recording, and neither more nor less, whatever it wrote."""
+    frames = max(file.frames for file in files)
+    if (lacking := (frames - result.frames) / result.rate) > _NOTED_SECONDS:
+        logging.getLogger(__name__).warning(
+            "warning: %s: its estimates end %.2f s early, and silence is scored in their place",
+            *(folder, lacking),
+        )
+    return frames
+
+
 def _own_channel(file: AudioFile, result: Estimates) -> int:
     """The track that this reference is the largest part of."""
     signals = {channel: _signal(file, channel, result) for channel in result.channels}
     if len(signals) == 1:
         return result.channels[0]
     energies, stop = np.zeros((len(signals), 2)), 0
-    for sources, recorded in result.pieces():
+    for sources, recorded in result.pieces(result.frames):
         span = stop, (stop := stop + sources.shape[1])
         energies += np.square([(read(*span), recorded[c]) for c, read in signals.items()]).sum(
             axis=2
@@ -129,7 +148,7 @@ def _signal(file: AudioFile, channel: int, result: Estimates) -> Signal:
             f"{file.name}: it is at {file.rate} Hz and the result at {result.rate} Hz; resample it"
         )
     seconds, due = file.frames / file.rate, result.frames / result.rate
-    if abs(seconds - due) > _LENGTH_SLACK * due:
+    if abs(seconds - due) > max(_LENGTH_SLACK * due, min(_SLACK_SECONDS, seconds, due)):
         raise InputError(
             f"{file.name}: it lasts {seconds:.2f} s and the result {due:.2f} s; give the "
             "references of this recording"
