@@ -42,4 +42,5 @@ def without_folders(text: str, paths: Iterable[Path]) -> str:
 
 def _prior_name(path: Path) -> str:
     """A result folder that is given as priors stands for its report."""
-    return "report.json" if path.is_dir() or not path.suffix else path.name
+    # An earlier report's path may be out of reach, where Path.is_dir would raise.
+    return "report.json" if os.path.isdir(path) or not path.suffix else path.name  # noqa: PTH112

@@ -52,7 +52,7 @@ class Sweep:
                 )
 
     def _leave_out_true_turns(self, pattern: str) -> None:
-        """They would score as a perfect tool. They stay if there is nothing else to score."""
+        """They would score as a perfect tool. A lone RTTM file may be scored against itself."""
         true = set()
         with suppress(InputError):
             true = {
@@ -135,7 +135,7 @@ class Sweep:
                 estimates = foreign_estimates(files, cleanup)
             else:
                 raise InputError(
-                    f"{folder}: it has no audio but any references; name the estimates' folder, "
+                    f"{folder}: it has only the references or turns; name the estimates' folder, "
                     "or give --turns to score RTTM files"
                 )
             scores = evaluate(folder, estimates, references, mixture, any_count)
@@ -169,9 +169,10 @@ class Sweep:
             parts = diarisation_error(recordings[name], found, seconds, self._truth.collar)
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
-        has_sound = self._facts[folder]["outputs"]
         scored = {"diarisation": parts, "talkers": len(talker_names(recordings[name]))}
-        return scored | ({} if has_sound else {"outputs": len(talker_names(found))})
+        if not self._facts[folder]["outputs"]:  # a tool that wrote only turns
+            scored["outputs"] = len(talker_names(found))
+        return scored
 
     def _unmistakable(self) -> bool:
         """Whether each result has its own RTTM file, or all are of one recording."""
