@@ -149,7 +149,7 @@ def test_a_dropout_in_one_of_two_channels_spoils_only_its_own_time():
     assert "channel 2 drops out at 4.0 s" in result.warnings[0]
     intact, gap = slice(round(3.8 * RATE)), slice(round(4.2 * RATE), round(4.8 * RATE))
     assert snr(IMAGES[:, intact, 0], result.sources[:, intact]).min() > 18
-    np.testing.assert_allclose(result.residual[gap], LEFT[gap], atol=1e-5)
+    np.testing.assert_allclose(result.sources[:, gap].sum(axis=0), LEFT[gap], atol=1e-5)
 
 
 def test_clipping_is_reported():

@@ -93,7 +93,7 @@ def test_when_one_of_two_turns_to_noise_the_other_keeps_the_sound():
     samples[TIME > 6, 0] = 0.2 * NOISE[TIME > 6, 0]
     result, decibels = scored(samples, (1, 0, 0, 2), slice(4 * RATE))
     assert decibels > 11
-    np.testing.assert_allclose(result.residual[TIME > 6], MIX[TIME > 6, 3], atol=1e-5)
+    np.testing.assert_allclose(result.sources[:, TIME > 6].sum(0), MIX[TIME > 6, 3], atol=1e-5)
 
 
 @pytest.mark.parametrize("late", [200, 480])

@@ -1,4 +1,6 @@
-"""Sound from times when some recorder was not running, which no fit covers."""
+"""Sound from times when some microphone was out, which no fit covers."""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,13 +18,19 @@ _HEDGE = 0.5  # the share of a mask that goes by average spectra, for a sound th
 def fill_from_running(
     analysis: Analysis, block: Block, stft: Stft, span: Span, images: np.ndarray
 ) -> None:
-    """Where the reference ran without some others, writes into `images` of `span` what the running
-    microphones can tell of `block`'s sources."""
-    plan, timing = analysis.plan, analysis.timing
-    absent = [timing.absent(channel) for channel in plan.channels]
-    for start, stop in without(overlapping(plan.time_map.broken, *span), absent[0]):
-        running = [n for n, gaps in enumerate(absent) if not overlapping(gaps, start, stop)]
-        if len(running) == len(absent):
+    """Where some microphones were out, writes into `images` of `span` what the others can tell of
+    `block`'s sources. Time that the reference's recorder missed is left to the residual."""
+    plan = analysis.plan
+    broken = overlapping(plan.time_map.broken, *span)
+    edges = {edge for gaps in plan.out for gap in overlapping(gaps, *span) for edge in gap}
+    pieces = [
+        piece
+        for first, last in without(broken, analysis.timing.absent(plan.channels[0]))
+        for piece in pairwise(sorted({first, last, *(e for e in edges if first < e < last)}))
+    ]
+    for start, stop in pieces:
+        running = [n for n, gaps in enumerate(plan.out) if not overlapping(gaps, start, stop)]
+        if len(running) in (0, len(plan.out)):
             continue
         signal = analysis.recording.levelled([(start, stop)])[running]
         where = images[..., start - span[0] : stop - span[0]]

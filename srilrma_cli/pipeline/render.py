@@ -7,6 +7,7 @@ import numpy as np
 
 from ..dsp.fades import rising
 from ..dsp.recording import stretches
+from ..dsp.spans import Span
 from ..dsp.stft import Stft
 from ..engine.mixture import Mixture
 from ..engine.stages import Stages
@@ -74,24 +75,27 @@ class Renderer:
         return self._energies
 
     def _idle_until(self, end: int) -> None:
-        """Silence and room tone, through fixed filters that act as the nearby block's fit did."""
+        """The time that no fit covers: silence, room tone and outages."""
         analysis = self._analysis
         for span in stretches(self._written, end, _IDLE_PIECE_SECONDS * analysis.rate):
-            block = self._block
-            if analysis.scene.separator == "gss":  # nobody has a turn
-                self.emit(np.zeros((*block.images.shape[:2], span[1] - span[0]), np.float32), {})
-                continue
-            if self._idle_filters is None:
-                wanted = block.images.reshape(-1, block.images.shape[2])
-                mixture = Mixture(block.signal, self._idle_stft)
-                self._idle_filters = imitating_filters(mixture, wanted)[0]
-            signal = analysis.recording.levelled([span])
-            for start, stop in analysis.plan.time_map.broken:  # filters would only amplify the gap
-                signal[:, max(start - span[0], 0) : max(stop - span[0], 0)] = 0
-            outputs = Mixture(signal, self._idle_stft).filtered(self._idle_filters)
-            outputs = outputs.reshape(*block.images.shape[:2], -1)
-            fill_from_running(analysis, block, self._idle_stft, span, outputs)
+            outputs = self._room_tone(span)
+            fill_from_running(analysis, self._block, self._idle_stft, span, outputs)
             self.emit(outputs, {})
+
+    def _room_tone(self, span: Span) -> np.ndarray:
+        """Through fixed filters that act as the nearby block's fit did."""
+        analysis, block = self._analysis, self._block
+        if analysis.scene.separator == "gss":  # nobody has a turn
+            return np.zeros((*block.images.shape[:2], span[1] - span[0]), np.float32)
+        if self._idle_filters is None:
+            wanted = block.images.reshape(-1, block.images.shape[2])
+            mixture = Mixture(block.signal, self._idle_stft)
+            self._idle_filters = imitating_filters(mixture, wanted)[0]
+        signal = analysis.recording.levelled([span])
+        for start, stop in analysis.plan.time_map.broken:  # filters would only amplify the gap
+            signal[:, max(start - span[0], 0) : max(stop - span[0], 0)] = 0
+        outputs = Mixture(signal, self._idle_stft).filtered(self._idle_filters)
+        return outputs.reshape(*block.images.shape[:2], -1)
 
     def emit(self, images: np.ndarray, stages: Stages) -> None:
         """The next stretch of the recording's time."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.recording import Recording
-from ..dsp.spans import Span, overlapping
+from ..dsp.spans import Span, joined, overlapping, runs, widened
 from ..errors import InputError
 from ..options import Settings
 from .absences import absent_frames
@@ -13,8 +13,9 @@ from .band import working_band
 from .bangs import find_bangs
 from .bridging import bridged_absences
 from .bursts import Burst, find_bursts
-from .close_miking import OwnMics, is_open, own_microphones
+from .close_miking import OwnMics, beside_gated_tracks, is_open, own_microphones
 from .faults import UNRELATED, Fault, dropouts, find_faults, find_hissing, find_outsiders
+from .gating import gated_rows
 from .patching import Patched
 from .relations import deaf_frames, related_groups, stereo_pairs
 from .safety import SafetyCopy
@@ -73,6 +74,12 @@ class Checks:
             flags[start:stop] = True
         return flags
 
+    def out(self, row: int, channel: int) -> tuple[Span, ...]:
+        """The samples in which a channel was not recorded, or did not hear the room."""
+        frames = runs(widened(self.outages[row].frames, 1, 1)) if row in self.outages else []
+        outages = [(start * self.stats.frame, stop * self.stats.frame) for start, stop in frames]
+        return joined([*self.timing.absent(channel), *outages])
+
 
 def check_channels(
     recording: Recording,
@@ -98,6 +105,9 @@ def check_channels(
     # This comes before the checks of an array, because what they would call a burst, a dropout or
     # an unrelated channel is normal for a close microphone.
     owners = own_microphones(recording, selection, settings, stats, rows, absent, feeds)
+    if not owners:
+        gated = gated_rows(stats, rows, rate, absent)
+        owners = beside_gated_tracks(selection, settings, stats, rows, gated, files)
     nothing_shared = len(groups) == len(rows) and _has_own_file(feeds, rows, files)
     if not owners and nothing_shared and is_open(selection, settings):
         owners = OwnMics(rows, np.ones(len(channels)), [])

@@ -25,6 +25,8 @@ from .statistics import Statistics
 # recorders are being started.
 _LINEUP_SECONDS = 2
 _MOST_LINEUPS = 6
+# A gated track is raised by this much, so that it leads even where a microphone hears it loudly.
+_GATED_LEAD_DB = 12
 
 
 class OwnMics(NamedTuple):
@@ -86,6 +88,28 @@ def own_microphones(
     unheard = spare[: wanted - len(owned)]
     gains = np.array([10 ** (decibels.get(row, 0) / 20) for row in range(len(absent))])
     return OwnMics(sorted(owned + unheard), gains, unheard)
+
+
+def beside_gated_tracks(
+    selection: Selection,
+    settings: Settings,
+    stats: Statistics,
+    rows: list[int],
+    gated: list[int],
+    files: list[str],
+) -> OwnMics | None:
+    """Each of the `gated` rows as a source's own, and one of the others for the room's sound."""
+    mics = [row for row in rows if row not in gated]
+    # A gated channel in an array's own file is that array's processed output, and not a talker's.
+    if not gated or (len(mics) > 1 and files[mics[0]] == files[gated[0]]):
+        return None
+    owners = sorted(gated + mics[:1])
+    wanted = settings.sources or len(talker_names(selection.turns)) or len(owners)
+    if wanted != len(owners) or not is_open(selection, settings):
+        return None
+    gains = (stats.power.mean(axis=1) + 1e-300) ** -0.5
+    gains[gated] *= 10 ** (_GATED_LEAD_DB / 20)
+    return OwnMics(owners, gains / gains[owners[0]], [])
 
 
 def _lineups(

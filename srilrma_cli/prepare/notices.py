@@ -34,8 +34,8 @@ def channel_notices(checks: Checks, numbers: list[int], rows: list[int], rate: i
         if not _saved_as_stereo(checks, numbers, row)
     ]
     notices += [
-        f"channel {numbers[row]} {outage.cause}; that time is not separated, "
-        "and goes to the residual"
+        f"channel {numbers[row]} {outage.cause}; that time is shared out from the other "
+        "channels alone, so some of it may be in the wrong file"
         for row, outage in checks.outages.items()
     ]
     if bursts := [burst for burst in checks.bursts if set(burst.rows) & set(rows)]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..dsp.spans import Span
 from ..errors import InputError
 from ..options import Settings
 from .band import working_band
@@ -35,6 +36,7 @@ class Plan:
     steering: np.ndarray | None  # priors (bin, mic, source) on the repaired signals
     warnings: list[str]
     timing: Timing
+    out: list[tuple[Span, ...]]  # for each microphone, when it did not record or hear the room
     room_tone: RoomTone | None  # of the tracks, if bleed is to be taken out of them
 
     @property
@@ -97,6 +99,7 @@ def make_plan(selection: Selection, settings: Settings, checks: Checks) -> Plan:
         steering,
         warnings,
         checks.timing,
+        [checks.out(row, selection.channels[row]) for row in rows],
         measure_room_tone(checks.patched, channels, stats, rows) if steadied else None,
     )
 
