@@ -132,3 +132,11 @@ def test_confidence_is_reported_and_inspect_shows_the_proposals(cli):
     assert delays == pytest.approx([s["delays_samples"][1] for s in report()["sources"]], abs=0.3)
     assert facts["proposals"]["turns_do_better"] < 0.5
     assert "by the blind ensemble" in cli("inspect", "mix.wav").stdout
+
+
+def test_linear_names_the_talkers_that_it_has_no_filter_for():
+    mix = duet([30, 90, 150], 3 * [voice])[0]
+    assert len(separate(mix, RATE, iterations=20).sources) == 3
+    result = separate(mix, RATE, linear=True, iterations=20)
+    assert len(result.sources) == 2
+    assert any("1 more talker(s), heard for" in text for text in result.warnings)

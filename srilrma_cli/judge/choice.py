@@ -13,7 +13,7 @@ from ..prepare.repaired import RepairedRecording
 from ..scene.movement import stays
 from ..scene.places import Places
 from ..scene.priors import sources_at_priors
-from ..scene.seating import seat
+from ..scene.seating import seat, unserved_warnings
 from ..scene.tracks import Scene, Source, Track
 from .count import BELIEVED, PLAUSIBLE, count_sources, paths_at
 from .evidence import SURE, Evidence, gather_evidence
@@ -98,10 +98,11 @@ def choose_scene(
         talkers = [_surest_tracks(evidence, talker, recording.original.rate) for talker in talkers]
     if (musical := bool(features["most_held"] > HELD)) and not guided:
         talkers = placed_by_notes(evidence, talkers)
+    unserved: list[Source] = []
     if settings.linear and not guided:  # one fixed filter serves a source for each microphone
         if asked > recording.mics:
             raise too_many_sources(settings, recording.mics, asked)
-        talkers = talkers[: recording.mics]
+        talkers, unserved = talkers[: recording.mics], talkers[recording.mics :]
     if not guided and (open_count or len(talkers) > found):
         talkers = with_treble(recording, evidence, talkers, found, open_count)
     scene = Scene(
@@ -113,6 +114,7 @@ def choose_scene(
         quiet=activity.quiet,
         accompanied=bool(musical or features["accompanied"] > _ACCOMPANIED),
         noisy=bool(log_odds("noisy", features)[0] > _NOISY),
+        warnings=unserved_warnings(recording, unserved),
     )
     scene = seat(
         recording,

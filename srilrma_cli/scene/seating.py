@@ -40,7 +40,7 @@ def seat(
         free = [free[n] for n in places_of([wholes[n] for n in free]).order()]
     seats = matched + free + [None] * (spare - len(free))
 
-    warnings, alone = [], times_alone(wholes)
+    warnings, alone = list(scene.warnings), times_alone(wholes)
     for number, n in enumerate(seats, start=1):
         if n is None:
             where = "at its prior" if number <= len(matched) else "in any further place"
@@ -73,6 +73,17 @@ def seat(
     sources = [Source() if n is None else talkers[n] for n in seats]
     unseated = [track for talker in left for track in talker.tracks]
     return replace(scene, sources=sources, strays=unseated + scene.strays, warnings=tuple(warnings))
+
+
+def unserved_warnings(recording: RepairedRecording, unserved: list[Source]) -> tuple[str, ...]:
+    """Of the talkers for whom --linear has no filter left."""
+    if not (spans := joined(span for talker in unserved for span in talker.active)):
+        return ()
+    return (
+        f"--linear gives at most one source a microphone, so {len(unserved)} more talker(s), heard "
+        f"{_when(recording, spans)}, are left in the others' files or the residual; drop --linear "
+        "to give them files",
+    )
 
 
 def _lost_speech(recording: RepairedRecording, spans: tuple[Span, ...]) -> list[str]:
