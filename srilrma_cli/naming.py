@@ -17,17 +17,19 @@ def source_name(names: Sequence[str | None] | None, source: int) -> str:
     return given_name(names, source) or f"source_{source + 1}"
 
 
-def source_names(names: Sequence[str | None] | None, labels: Sequence[str | None]) -> list[str]:
+def source_names(
+    names: Sequence[str | None] | None, labels: Sequence[str | None], numbers: Sequence[int]
+) -> list[str]:
     """Each source's entry in --names, or else its label in --turns, or else source_N.
 
     A label is passed over if it could be taken for another source, by its number or in RTTM.
     """
-    chosen = [given_name(names, n) for n in range(len(labels))]
+    chosen = [given_name(names, number - 1) for number in numbers]
     for n, label in enumerate(labels):
         taken = {in_rttm(name) for name in chosen if name}
         if label and in_rttm(label) not in taken and not _NUMBERED.fullmatch(in_rttm(label)):
             chosen[n] = chosen[n] or label
-    return [source_name(chosen, n) for n in range(len(labels))]
+    return [name or source_name(None, n - 1) for name, n in zip(chosen, numbers, strict=True)]
 
 
 def file_stem(names: Sequence[str] | None, source: int) -> str:

@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 REPORT, COSTS, CLIPS = "report.json", "cost.csv", "clips"
 
 _LARGEST_REPORT = 2**26  # characters
+_MOST_NUMBERS = 2**16  # A source's number is at most that of a channel.
 _LONGEST_DELAY = 2**31  # samples
 
 Report = dict[str, Any]
@@ -71,11 +72,13 @@ _LATER_KEYS: Report = {
     "may_be_same_as": [],
     "name": None,
     "label": None,
+    "number": None,
     "confidence": None,
 }
 _LATER_SHAPE = {
     "name": Maybe(str),
     "label": Maybe(str),
+    "number": Maybe(lambda number: _count(number) and number <= _MOST_NUMBERS),
     "confidence": Maybe(_number),
     "places": [
         {
@@ -152,9 +155,16 @@ def seconds_of(report: Report) -> float:
     return report["input"]["frames"] / report["input"]["rate"]
 
 
+def numbers_of(report: Report) -> list[int]:
+    """Reports up to 0.3.0 have no numbers, as their sources always counted from 1."""
+    return [source.get("number") or n for n, source in enumerate(report["sources"], start=1)]
+
+
 def names_of(report: Report) -> list[str]:
-    names, labels = ([s.get(key) for s in report["sources"]] for key in ("name", "label"))
-    return source_names(names, labels)
+    numbers, sources = numbers_of(report), report["sources"]
+    named = {number: source.get("name") for number, source in zip(numbers, sources, strict=True)}
+    names = [named.get(number + 1) for number in range(max(numbers))]
+    return source_names(names, [source.get("label") for source in sources], numbers)
 
 
 def _check_counts(report: Report) -> None:

@@ -13,7 +13,7 @@ from ..dsp.turns import natural_order
 from ..errors import FileError
 from ..naming import in_rttm, source_name
 from .audio import open_whole
-from .report import COSTS, REPORT, CostRow, Report, names_of, output_frames, read_report
+from .report import COSTS, REPORT, CostRow, Report, names_of, numbers_of, output_frames, read_report
 from .rttm import TURNS, read_turns
 
 _MARKS = {COSTS: [",".join(CostRow._fields)], REPORT: ['"program_version"', '"fingerprint"']}
@@ -70,8 +70,10 @@ def stored_turns(folder: Path, report: Report) -> list[list[tuple[float, float]]
     turns = [turn for turns in recordings.values() for turn in turns]
     # Releases up to 0.3.0 wrote source_N even for a source that has a label.
     talkers = [
-        {in_rttm(name), in_rttm(source.get("name") or source_name(None, n))}
-        for n, (name, source) in enumerate(zip(names_of(report), report["sources"], strict=True))
+        {in_rttm(name), in_rttm(source.get("name") or source_name(None, n - 1))}
+        for n, name, source in zip(
+            numbers_of(report), names_of(report), report["sources"], strict=True
+        )
     ]
     return [[turn[1:] for turn in turns if turn.talker in own] for own in talkers]
 

@@ -18,8 +18,9 @@ def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
     speaking = found.speaking_s
     sources = [
         {
-            "file": f"{file_stem(found.settings.names, n)}.{encoding.format}",
-            "name": given_name(found.settings.names, n),
+            "file": f"{file_stem(found.settings.names, number - 1)}.{encoding.format}",
+            "number": number,
+            "name": given_name(found.settings.names, number - 1),
             "reference_channel": found.reference_channels[n],
             "track": tracks[found.reference_channels[n] - 1],
             "delays_samples": _numbers(found.delays[n]),
@@ -28,7 +29,7 @@ def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
             "confidence": _numbers(found.confidence, 2)[n],
             "speaking_s": None if speaking is None else round(speaking[n], 2),
             "label": found.labels[n],
-            "shadow_of": found.shadows.get(n + 1),
+            "shadow_of": found.shadows.get(number),
             "may_be_same_as": found.may_be_same_as[n],
             **_azimuths(found.azimuths[n]),
             "places": [
@@ -37,7 +38,7 @@ def describe(found: Findings, encoding: Encoding, tracks: list[str]) -> Report:
                 for start, end, delays, azimuths in found.places[n]
             ],
         }
-        for n in range(len(found.delays))
+        for n, number in enumerate(found.numbers)
     ]
     history = [
         {"iteration": iteration, "delays_samples": [_numbers(row) for row in delays]}

@@ -66,7 +66,7 @@ def _run(task: Task, batch: BatchOptions, progress: Progress) -> Outcome:
         fingerprint = fingerprint_of(digests, batch)
         claim = cleanup.enter_context(claimed(task.folder))
         if report := earlier_result(
-            task.folder, names_written(batch, 1), batch.overwrite, fingerprint
+            task.folder, names_written(batch, [1]), batch.overwrite, fingerprint
         ):
             if batch.plot and not os.path.lexists(task.folder / PLOT):
                 draft = claim.draft()
@@ -111,7 +111,7 @@ def _separate(
     checked = time.perf_counter()
     count, channels = len(analysis.scene.sources), analysis.output_channels
     check_channels(encoding, len(channels))
-    refuse_to_replace(folder, names_written(batch, count))
+    refuse_to_replace(folder, names_written(batch, analysis.numbers))
     with ExitStack() as cleanup:
         widths = [len(channels) if settings.images else 1] * count + [len(channels)]
         rate = analysis.output_rate

@@ -60,8 +60,8 @@ def earlier_result(
     return None
 
 
-def names_written(batch: BatchOptions, sources: int) -> set[str]:
-    stems = ["residual", *(file_stem(batch.settings.names, n) for n in range(sources))]
+def names_written(batch: BatchOptions, numbers: list[int]) -> set[str]:
+    stems = ["residual", *(file_stem(batch.settings.names, number - 1) for number in numbers)]
     audio = {f"{stem}.{batch.encoding.format}" for stem in stems}
     optional = {PLOT: batch.plot, TURNS: batch.settings.method == "auto"}
     optional |= {FILTERS: bool(batch.settings.save_filters), CLIP_TABLE: batch.clips}

@@ -51,6 +51,7 @@ def live_findings(
     return Findings(
         rate=rate,
         settings=replace(live.settings, sources=count, ref_channel=selected[reference] + 1),
+        numbers=list(range(1, count + 1)),
         kind=None,
         channels=sorted(selected[n] + 1 for n in used),
         reference_channel=selected[reference] + 1,

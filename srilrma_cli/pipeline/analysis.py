@@ -13,6 +13,7 @@ from ..prepare.repaired import RepairedRecording
 from ..prepare.sync.recorders import Timing
 from ..scene.priors import Directions
 from ..scene.tracks import Scene, times_alone
+from .numbering import name_warnings, output_numbers
 
 
 @dataclass(frozen=True)
@@ -106,17 +107,15 @@ class Analysis:
         return [self.plan.channels[mic] for mic in dict.fromkeys(self.references)]
 
     @property
+    def numbers(self) -> list[int]:
+        return output_numbers(self.plan, self.settings, self.scene)
+
+    @property
     def warnings(self) -> list[str]:
-        found = [
+        return [
             *self.notices,
             *self.plan.warnings,
             *self.directions.warnings,
             *self.scene.warnings,
+            *name_warnings(self.plan, self.settings, self.scene),
         ]
-        named, count = len(self.settings.names or ()), len(self.scene.sources)
-        if named > count or (0 < named < count and self.scene.estimated):
-            found.append(
-                f"--names has {named} name(s) for {count} source(s), so they may be on the wrong "
-                f"files; name each, or give --sources {named}"
-            )
-        return found

@@ -43,6 +43,7 @@ class Findings:
 
     rate: int  # of the outputs; delays are at the input's
     settings: Settings
+    numbers: list[int]  # of the sources; one is skipped for a close microphone that is nobody's
     kind: Kind | None  # None for a named method, which does not ask
     channels: list[int]
     reference_channel: int
@@ -73,7 +74,7 @@ class Findings:
     @property
     def names(self) -> list[str]:
         """For each source, its name in `names`, or else its label, or else source_1, ..."""
-        return source_names(self.settings.names, self.labels)
+        return source_names(self.settings.names, self.labels, self.numbers)
 
     @property
     def speaking_s(self) -> list[float] | None:
@@ -133,7 +134,7 @@ def summarise(
     def decibels(energy: np.ndarray) -> np.ndarray:
         return 10 * np.log10(energy / recording.frames + 1e-99)
 
-    numbers = [pieces.index(piece) + 1 for piece in range(len(pieces))]
+    numbers = [analysis.numbers[pieces.index(piece)] for piece in range(len(pieces))]
     left = energies.residual / (energies.recorded + 1e-300)
     if analysis.settings.images:
         left = left[[plan.selection.channels.index(plan.channels[m]) for m in analysis.references]]
@@ -152,6 +153,7 @@ def summarise(
         settings=dataclasses.replace(
             analysis.settings, sources=len(sources), ref_channel=OWN if plan.owners else reference
         ),
+        numbers=analysis.numbers,
         kind=_kind(analysis),
         channels=sorted(channel + 1 for channel in plan.channels),
         reference_channel=reference,
@@ -190,7 +192,8 @@ def _kind(analysis: Analysis) -> Kind | None:
 
 def _turns(analysis: Analysis, sources: list[Heard]) -> list[Turn]:
     time_map, rate = analysis.plan.time_map, analysis.rate
-    names = source_names(analysis.settings.names, [source.label for source in sources])
+    labels = [source.label for source in sources]
+    names = source_names(analysis.settings.names, labels, analysis.numbers)
     turns = [
         Turn(names[n], round(start / rate, 3), round(stop / rate, 3))
         for n, source in enumerate(sources)
