@@ -1,5 +1,6 @@
 """The Python interface for sound that is still arriving."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ class Stream:
     By default `process` waits for a refit that is due, so the result does not depend on the size
     of the chunks or the speed of the machine. With `realtime=True` it never waits, and can be
     called from an audio callback. `on_event` is called from `process`, with each `Event`.
+    If it raises, the samples are still taken, and the next call also returns what was ready.
     """
 
     @keyword_interface(refusals={"raw": NO_RAW})
@@ -55,7 +57,9 @@ class Stream:
             raise SettingsError(f"on_event= is {on_event!r}; give a function of one event")
         self.rate, self.channels = checked_rate(rate), _CHANNELS.checked("channels", channels)
         selection = select_channels(self.channels, self.rate, settings, load_knowledge(settings))
-        listener = Listener(on_event) if on_event else Listener()
+        self._events: deque[Event] = deque()
+        self._on_event, listener = on_event or Listener().on_event, Listener(self._events.append)
+        self._ready: list[np.ndarray] = []
         warm_up()
         patience = 0.0 if realtime else None
         self._live = LiveSeparator(self.rate, selection, settings, lambda _: patience, listener)
@@ -84,13 +88,24 @@ class Stream:
         """Takes any number of samples (sample, channel). Returns those that are ready, as float32
         (source, sample)."""
         self._refuse_if_finished()
-        return self._live.process(self._checked(samples).T[self._live.selection.channels])[:-1]
+        selected = self._checked(samples).T[self._live.selection.channels]
+        self._ready.append(self._live.process(selected))
+        return self._handed_over()
 
     def finish(self) -> np.ndarray:
         """Returns the rest. Joined, the returned samples have the input's length and timing."""
-        self._refuse_if_finished()
-        self._finished = True
-        return self._live.finish()[:-1]
+        if not (self._finished and self._ready):
+            self._refuse_if_finished()
+            self._finished = True
+            self._ready.append(self._live.finish())
+        return self._handed_over()
+
+    def _handed_over(self) -> np.ndarray:
+        """Events are told only now, so that the caller's function cannot break off a chunk."""
+        while self._events:
+            self._on_event(self._events.popleft())
+        ready, self._ready = self._ready, []
+        return np.hstack(ready)[:-1]
 
     def _refuse_if_finished(self) -> None:
         if self._finished:

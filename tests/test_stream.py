@@ -2,6 +2,7 @@
 
 import threading
 import tracemalloc
+from contextlib import suppress
 from itertools import cycle
 
 import numpy as np
@@ -180,6 +181,29 @@ def test_a_refit_that_fails_is_reported_once_and_the_next_one_runs(duet, monkeyp
     outputs, stream = streamed(duet[0], sources=2)
     assert [text[:14] for text in stream.warnings] == ["a refit failed"]
     assert best_snr(duet[1][during(8)], outputs[during(8)]).min() > 10
+
+
+def test_a_refit_does_not_fail_on_hiss_and_the_last_echo_of_a_remark():
+    mix = meeting([(1, 30, 0, 1.2)], 12, ring(6, 0.04))[0][5 * RATE // 4 : 6 * RATE]
+    outputs, stream = streamed(mix)
+    assert stream.warnings == []
+    assert snr(mix[:, 0], outputs[0]) > 20
+
+
+def test_an_on_event_that_raises_costs_no_sound_and_no_event(duet):
+    mix, wanted, told, pieces = duet[0][: 4 * RATE], [], [], []
+    expected = streamed(mix, sources=2, on_event=wanted.append)[0]
+    stream = Stream(RATE, 2, sources=2, on_event=lambda event: told.append(event) or 1 / 0)
+    for chunk in np.array_split(mix, 40):
+        with suppress(ZeroDivisionError):
+            pieces.append(stream.process(chunk))
+    assert len(pieces) < 40
+    for _ in wanted:
+        with suppress(ZeroDivisionError):
+            pieces.append(stream.finish())
+            break
+    np.testing.assert_array_equal(np.hstack(pieces), expected)
+    assert told == wanted
 
 
 def test_memory_does_not_grow(duet, monkeypatch):

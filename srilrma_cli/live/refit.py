@@ -75,6 +75,8 @@ class Refitter:
             try:
                 heard = InMemory(signal.T, self.rate)
                 recording = run.prepare(heard, selection, self.settings, note)
+                if recording.plan.owners:  # the channels share no sound, as in a silent room
+                    return replace(last, stages={}, unseated=False, faulty=faulty)
                 live = [channels[row] for row in recording.plan.channels]
                 analysis = self._analysed(recording, last.owners, live)
                 pieces: list[Piece] = []
