@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile as sf
-from media import counting, saved
+from media import counting, opened, saved, tones
 from results import report, sources, total
 from scenes import RATE, example
 
+from srilrma_cli.errors import FileError
 from srilrma_cli.files.inputs import STDIN, Input
 
 QUICK = ("-o", "out", "--method", "auxiva", "--iterations", 20, "--window-ms", 64)
@@ -71,6 +72,35 @@ def test_other_stale_headers(cli, pair, container):
     Path("mix.x").write_bytes(half + whole[len(half) :])
     assert "stale" in cli("separate", "mix.x", *QUICK).stderr
     np.testing.assert_allclose(total(), pair[0][:, 0], atol=1e-4)
+
+
+def test_wavs_joined_with_cat_are_separated_whole(cli, pair):
+    joined = b"".join(map(saved, np.array_split(pair[0], 3)))
+    Path("mix.wav").write_bytes(joined)
+    assert "warning" not in cli("separate", "mix.wav", "-", *QUICK, stdin=joined).stderr
+    for folder in "out/mix", "out/stdin":
+        np.testing.assert_allclose(total(folder), pair[0][:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("container", ["RF64", "W64", "AIFF", "CAF", "AU", "NIST"])
+def test_other_joined_files_are_read_whole(tmp_path, container):
+    first, second = np.split(tones(3), [9001])
+    joined = saved(first, container) + saved(second[:9], container) + saved(second[9:], "FLAC")
+    samples, file = opened(tmp_path, joined)
+    np.testing.assert_allclose(samples, tones(3), atol=1e-4)
+    assert file.warnings == []
+
+
+def test_a_joined_file_that_is_cut_short_is_named_and_spoils_no_other(tmp_path):
+    samples, file = opened(tmp_path, saved(tones())[:-4001] + saved(tones()))
+    np.testing.assert_allclose(samples, np.vstack([tones()[:-1001], tones()]), atol=1e-4)
+    [warning] = file.warnings
+    assert "part 1" in warning and "truncated" in warning
+
+
+def test_joined_files_that_differ_in_channels_are_refused(tmp_path):
+    with pytest.raises(FileError, match=r"part 2 has 16000 Hz and 3 channel.*its own file"):
+        opened(tmp_path, saved(tones(2)) + saved(tones(3)))
 
 
 @pytest.mark.parametrize(

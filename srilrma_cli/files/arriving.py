@@ -1,11 +1,13 @@
 """Reads sound as it arrives: raw samples or WAV from a pipe, or any audio file."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +17,26 @@ from ..dsp.recording import stretches
 from ..errors import FileError
 from ..raw_formats import RawLayout, SampleFormat, format_of
 from .audio import open_audio
-from .chunks import AUDIO, chunks_of, is_trailer
-from .failures import explained
-from .headers import is_unknown_length
+from .broadcast import Timestamp, read_timestamp
+from .chunks import AUDIO, FILE_START, chunks_of
+from .failures import changed_layout, explained
+from .headers import is_trailer, is_unknown_length
 from .inputs import STDIN, is_pipe, standard_input
 from .raw import corrected, is_headerless, size_warnings
 
 _READ_BYTES, _FILE_FRAMES = 2**16, 2**12
 _MAGIC_BYTES, _LONGEST_HEADER = 12, 2**22
+# The last bytes that have come, if the next ones could make a WAV header of them.
+_PERHAPS_WAV = re.compile(rb"(RIF?|RF6?|BW6?|[RB]|(RIFF|RF64|BW64).{0,7})\Z", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Arriving:
     rate: int
     channels: int
     pieces: Iterator[np.ndarray]  # (channel, sample), each as soon as it has come
     order_known: bool = True
+    timestamp: Timestamp | None = None  # with --raw, known only once the first piece has come
 
 
 def open_arriving(
@@ -43,7 +49,7 @@ def open_arriving(
         for warning in file.warnings:
             warn(warning)
         pieces = (file.read(*span) for span in stretches(0, file.frames, _FILE_FRAMES))
-        return Arriving(file.rate, file.channels, pieces, file.order_known)
+        return Arriving(file.rate, file.channels, pieces, file.order_known, file.timestamp)
     with explained(str(path)):
         pipe = standard_input() if path == STDIN else cleanup.enter_context(path.open("rb"))
 
@@ -52,32 +58,74 @@ def open_arriving(
             return pipe.read1(_READ_BYTES)  # type: ignore[attr-defined]
 
     def after_any_header(layout: RawLayout) -> Iterator[np.ndarray]:
-        head = _at_least(_MAGIC_BYTES, b"", read)
-        bare = layout, chain([head], iter(read, b""))
-        found, rest = bare if is_headerless(io.BytesIO(head), "") else _wav(path, head, read, warn)
-        if found[1:] != layout[1:]:
-            raise FileError(f"{path}: its header says {found}, and not --raw {layout}; drop --raw")
-        yield from _decoded(rest, found, warn)
+        head = _at_least(_MAGIC_BYTES, incoming)
+        content = chain([head], incoming)
+        if is_headerless(io.BytesIO(head), ""):
+            yield from _decoded(content, layout, warn)
+            return
+        found = _joined_wavs(path, content, warn)
+        if (found.rate, found.channels) != layout[1:]:
+            raise FileError(
+                f"{path}: its header says {found.rate} Hz and {found.channels} channel(s), and not "
+                f"--raw {layout}; drop --raw"
+            )
+        arriving.timestamp = found.timestamp
+        yield from found.pieces
 
-    if raw:
-        layout = RawLayout.named(raw)
-        return Arriving(layout.rate, layout.channels, after_any_header(layout))
-    layout, rest = _wav(path, _at_least(_MAGIC_BYTES, b"", read), read, warn)
-    return Arriving(layout.rate, layout.channels, _decoded(rest, layout, warn))
+    incoming = iter(read, b"")
+    if not raw:
+        return _joined_wavs(path, incoming, warn)
+    layout = RawLayout.named(raw)
+    arriving = Arriving(layout.rate, layout.channels, after_any_header(layout))
+    return arriving
 
 
-def _at_least(size: int, head: bytes, read: Callable[[], bytes]) -> bytes:
+def _at_least(size: int, content: Iterator[bytes]) -> bytes:
     """Or fewer bytes, if the stream ends."""
-    while len(head) < size and (more := read()):
+    head = b""
+    while len(head) < size and (more := next(content, b"")):
         head += more
     return head
 
 
-def _wav(
-    path: Path, head: bytes, read: Callable[[], bytes], warn: Callable[[str], object]
-) -> tuple[RawLayout, Iterator[bytes]]:
-    """The layout of a WAV stream that begins with `head`, and its samples."""
-    if not head:
+def _joined_wavs(path: Path, content: Iterator[bytes], warn: Callable[[str], object]) -> Arriving:
+    """One WAV stream, or several in a row."""
+    wavs = (
+        _wav(path, (piece for _, piece in part if piece), warn)
+        for _, part in groupby(_numbered_by_file(content), itemgetter(0))
+    )
+    first = next(wavs)
+
+    def pieces() -> Iterator[np.ndarray]:
+        for number, wav in enumerate(chain([first], wavs), start=1):
+            if (wav.rate, wav.channels) != (first.rate, first.channels):
+                with explained(str(path)):
+                    raise changed_layout(number, wav.rate, wav.channels)
+            yield from wav.pieces
+
+    return Arriving(first.rate, first.channels, pieces(), timestamp=first.timestamp)
+
+
+def _numbered_by_file(content: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Headers are searched for, since a file that was piped or cut short does not give its end."""
+    number, held = 0, b""
+    for piece in content:
+        held, start = held + piece, 0
+        for found in FILE_START.finditer(held):
+            if found.start() > start:
+                yield number, held[start : found.start()]
+            number += 1
+            yield number, found[0]
+            start = found.end()
+        unsure = _PERHAPS_WAV.search(held, max(len(held) - _MAGIC_BYTES, start))
+        if (stop := unsure.start() if unsure else len(held)) > start:
+            yield number, held[start:stop]
+        held = held[stop:]
+    yield number, held
+
+
+def _wav(path: Path, content: Iterator[bytes], warn: Callable[[str], object]) -> Arriving:
+    if not (head := _at_least(_MAGIC_BYTES, content)):
         raise FileError(f"{path}: no sound came; check the program that should send it")
     if not head.startswith((b"RIFF", b"RF64", b"BW64")):
         raise FileError(
@@ -85,7 +133,7 @@ def _wav(
             "--raw s16le:16000:4"
         )
     while not (audio := next((c for c in chunks_of(io.BytesIO(head)) if c.name in AUDIO), None)):
-        if len(head) > _LONGEST_HEADER or not (more := read()):
+        if len(head) > _LONGEST_HEADER or not (more := next(content, b"")):
             raise FileError(f"{path}: its WAV header is cut off or damaged; send it again")
         head += more
     with explained(str(path)):
@@ -95,19 +143,20 @@ def _wav(
 
     def samples() -> Iterator[bytes]:
         left = sys.maxsize if not audio.length or is_unknown_length(audio.length) else audio.length
-        for piece in chain([head[audio.start :]], iter(read, b"")):
+        beyond = bytearray()
+        for piece in chain([head[audio.start :]], content):
             yield piece[:left]
-            if len(piece) >= left:
-                rest = _at_least(_MAGIC_BYTES, piece[left:], read)
+            beyond += piece[left:]
+            left = max(left - len(piece), 0)
+            if not is_trailer(beyond, ended=False):
                 break
-            left -= len(piece)
-        else:
-            return
-        if len(rest) >= _MAGIC_BYTES and not is_trailer(rest[audio.length % 2 :]):
+        if not is_trailer(beyond, ended=True):
             warn("its header counts fewer samples than come, so all that comes is used")
-            yield from chain([rest], iter(read, b""))
+            yield from chain([bytes(beyond)], content)
 
-    return RawLayout(name, about.samplerate, about.channels), samples()
+    pieces = _decoded(samples(), RawLayout(name, about.samplerate, about.channels), warn)
+    timestamp = read_timestamp(io.BytesIO(head))
+    return Arriving(about.samplerate, about.channels, pieces, timestamp=timestamp)
 
 
 def _decoded(

@@ -7,18 +7,20 @@ import shutil
 import tempfile
 from contextlib import ExitStack, suppress
 from io import FileIO
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import soundfile
 
+from ..dsp.recording import stretches
 from ..errors import FileError
 from ..raw_formats import RawLayout
 from .broadcast import read_timestamp, read_track_names
 from .chunks import bytes_at
-from .failures import RAW_SUFFIXES, Unreadable, Unusable, conversion, explained
-from .headers import Extent, extent_of
+from .failures import RAW_SUFFIXES, Unreadable, Unusable, changed_layout, conversion, explained
+from .headers import Extent, extent_of, joined_starts
 from .raw import corrected, is_headerless, size_warnings
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ AUDIO_SUFFIXES = {
 _STEPS = {"PCM_U8": 2.0**-7, "PCM_S8": 2.0**-7, "PCM_16": 2.0**-15, "PCM_24": 2.0**-23}
 _PLAIN = {*_STEPS, "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
 _UNKNOWN_FRAMES = 2**62
+_COPIED_BYTES, _COPIED_FRAMES = 2**20, 2**16
 # Never shown to libsndfile: it takes some float W64 for integers, and its MP3 decoder prints.
 _FOR_PYAV = re.compile(rb"riff|OggS|ID3|\xff[\xe0-\xff]")
 _BIG_ENDIAN = ("AIFF", "AU", "CAF")  # unless the file says otherwise
@@ -87,6 +90,8 @@ class AudioFile:
             if self._raw:
                 self.warnings += size_warnings(self._file.seek(0, os.SEEK_END), self._raw)
                 self._open_raw(self._file, self._subtype, self._raw.format.endian)
+            elif starts := joined_starts(self._file, extent):
+                self._join([0, *starts, self._file.seek(0, os.SEEK_END)])
             elif extent.uncounted and self._subtype in _PLAIN and not self._compressed:
                 self._read_past_header(extent)
             elif extent.uncounted and (extent.counted or self.kind.startswith("W64")):
@@ -169,6 +174,25 @@ class AudioFile:
         scratch.flush()
         raw = _sound_of(scratch, self.rate, self.channels, subtype, endian, "RAW")
         self._sound = self._cleanup.enter_context(raw)
+
+    def _join(self, edges: list[int]) -> None:
+        """Reads the bytes between each two `edges` as a file of their own."""
+        scratch, self.truncated = self._scratch(), False
+        for number, span in enumerate(pairwise(edges), start=1):
+            with ExitStack() as cleanup:
+                copy = cleanup.enter_context(tempfile.TemporaryFile())
+                for start, stop in stretches(*span, _COPIED_BYTES):
+                    copy.write(bytes_at(self._file, start, stop - start))
+                copy.flush()
+                part = AudioFile(FileIO(copy.fileno(), closefd=False), self.name, cleanup)
+                if (part.rate, part.channels) != (self.rate, self.channels):
+                    raise changed_layout(number, part.rate, part.channels)
+                part.prepare()
+                for start, stop in stretches(0, part.frames, _COPIED_FRAMES):
+                    scratch.write(part.read(start, stop).T.astype("<f8").tobytes())
+            self.warnings += [f"in part {number} of those joined, {text}" for text in part.warnings]
+            self.step = max(self.step, part.step)
+        self._open_raw(scratch, "DOUBLE", "LITTLE")
 
     def _read_past_header(self, extent: Extent) -> None:
         """A recorder that lost power, or a pipe, leaves a header that counts too little."""

@@ -11,6 +11,12 @@ from typing import IO, NamedTuple
 
 TAGS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"TAG", b"APETAGEX")  # appended, but not as chunks
 AUDIO = (b"data", b"SSND")
+# The start of a file, by marks that are too long for samples to spell by chance.
+FILE_START = re.compile(
+    rb"RIF[FX]....WAVE|RF64....WAVE|BW64....WAVE|FORM....AIF[FC]|riff\.\x91\xcf\x11|caff\0\x01\0\0"
+    rb"|\.snd\0\0.{6}\0\0\0|NIST_1A\n|fLaC[\0\x80]\0\0\x22|OggS\0\x02\0\0",
+    re.DOTALL,
+)
 _NAME = re.compile(rb"[ -~]{4}")
 _MOST_CHUNKS = 4096  # far beyond any recorder's
 
@@ -49,11 +55,6 @@ def bytes_at(file: IO[bytes], position: int, count: int) -> bytes:
     return file.read(count)
 
 
-def is_trailer(content: bytes) -> bool:
-    """Whether what follows the samples begins as a chunk or a tag, and so is not more sound."""
-    return bool(_NAME.match(content)) or content.startswith(TAGS)
-
-
 def chunks_of(file: IO[bytes]) -> Iterator[Chunk]:
     """There are none in other formats. After the audio, the walk ends at whatever is no chunk."""
     if not (layout := _LAYOUTS.get(bytes_at(file, 0, 4))):
@@ -69,7 +70,8 @@ def chunks_of(file: IO[bytes]) -> Iterator[Chunk]:
         if past_audio:
             named = _NAME.fullmatch(name) or layout.overhead  # W64's names are GUIDs
             empty = layout.overhead and not length
-            if not named or empty or header.startswith(TAGS):
+            joined = FILE_START.match(bytes_at(file, at, 16))
+            if not named or empty or joined or header.startswith(TAGS):
                 return
             # What is left of a timestamp that was cut off is still of use.
             if body + length > size + 1 and name != b"bext":

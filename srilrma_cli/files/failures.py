@@ -24,6 +24,13 @@ class Unusable(Exception):
     """Its text gives the cause and the way out."""
 
 
+def changed_layout(part: int, rate: int, channels: int) -> Unusable:
+    return Unusable(
+        f"it is several files joined, and part {part} has {rate} Hz and {channels} channel(s), "
+        "unlike the first; give each as its own file"
+    )
+
+
 def ffmpeg_reading(name: str) -> str:
     """The start of a command that the user can paste."""
     return f"ffmpeg -i {shlex.quote('file:' + name if ':' in name else name)}"

@@ -1,12 +1,13 @@
 """Notices when a file's header and its contents disagree, which decoders pass over silently."""
 
 import io
+import mmap
 import os
 import re
 import struct
 from typing import IO, NamedTuple
 
-from .chunks import AUDIO, TAGS, bytes_at, chunks_of
+from .chunks import AUDIO, FILE_START, TAGS, bytes_at, chunks_of
 
 # What programs that write to a pipe put for a length they cannot know.
 _UNKNOWN_LENGTHS = (
@@ -17,6 +18,9 @@ _UNKNOWN_LENGTHS = (
 )
 _LEAST_AUDIO, _MOST_PADDING = 512, 65536  # bytes after the last chunk: of anything, and of zeros
 _LONGEST_OGG_PAGE = 65307
+_LONGEST_TRAILER = 2**24  # bytes, which is enough for a cover picture
+_PADDED_CHUNK_HEADER = 9  # bytes
+_TRAILING_CHUNK = re.compile(rb"[\0 ]?[!-~][ -~]{3}(...)\0", re.DOTALL)
 
 
 class Extent(NamedTuple):
@@ -26,6 +30,7 @@ class Extent(NamedTuple):
     truncated: bool = False
     uncounted: bool = False
     counted: int = 0  # bytes
+    end: int = 0  # of all that the header accounts for; 0 if the format does not say
 
 
 def extent_of(file: IO[bytes]) -> Extent:
@@ -36,11 +41,36 @@ def extent_of(file: IO[bytes]) -> Extent:
         fields = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -\w+ (\d+)", head)
         if len(fields) == 3:
             count, channels, width = map(int, fields)
-            return Extent(truncated=len(head) + count * channels * width > size)
+            end = len(head) + count * channels * width
+            return Extent(len(head), truncated=end > size, end=end)
     if head.startswith(b".snd") and len(head) >= 12:
         start, length = struct.unpack(">4xII", head[:12])
         return _judge(file, size, start, length, start + length)
     return _by_chunks(file, size)
+
+
+def joined_starts(file: IO[bytes], extent: Extent) -> list[int]:
+    """Where further files begin, if several were joined as `cat` does."""
+    if not extent.end:
+        return []
+    first = extent.start if extent.uncounted or extent.truncated else extent.end
+    if first >= file.seek(0, os.SEEK_END):
+        return []
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return [found.start() for found in FILE_START.finditer(content, max(first, 1))]
+
+
+def is_trailer(content: bytes | bytearray, ended: bool) -> bool:
+    """Whether what follows a WAV stream's counted samples is chunks, tags or padding, and so is
+    not more sound. Until the stream has `ended`, whether it may still prove to be."""
+    at = 0
+    while chunk := _TRAILING_CHUNK.match(content, at):
+        at = chunk.end() + int.from_bytes(chunk[1], "little")
+    rest = content[at if at <= len(content) + 1 or not ended else 0 :]
+    padded = len(rest) < _MOST_PADDING and not any(rest)
+    tagged = rest.removeprefix(b"\0").startswith(TAGS)
+    scrap = len(rest) <= (_LEAST_AUDIO if at else _PADDED_CHUNK_HEADER)
+    return len(content) < _LONGEST_TRAILER and (scrap or padded or tagged)
 
 
 def is_unknown_length(length: int) -> bool:
@@ -71,11 +101,11 @@ def _judge(file: IO[bytes], size: int, start: int, length: int, end: int) -> Ext
     """`end` is that of the last chunk."""
     unknown = is_unknown_length(length)
     if start + length > size:
-        return Extent(start, truncated=not unknown, uncounted=unknown)
+        return Extent(start, truncated=not unknown, uncounted=unknown, end=end)
     left, rest = size - end, bytes_at(file, end, _MOST_PADDING)
     padded = left < _MOST_PADDING and not any(rest)
     uncounted = left > _LEAST_AUDIO and not rest.startswith(TAGS) and not padded
-    return Extent(start, uncounted=uncounted, counted=0 if unknown else length)
+    return Extent(start, uncounted=uncounted, counted=0 if unknown else length, end=end)
 
 
 def _ogg_is_closed(file: IO[bytes], size: int) -> bool:
