@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import pty
+import select
 import signal
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile as sf
+from media import counting, opened
 from meetings import meeting
 from results import report, sources
 from rooms import ring
@@ -21,12 +24,15 @@ from scenes import RATE, example, snr
 
 from srilrma_cli import Stream
 from srilrma_cli.errors import FileError
-from srilrma_cli.files import wav
+from srilrma_cli.files import arriving, growing, wav
+from srilrma_cli.files.broadcast import Timestamp, bext_chunk, read_timestamp
 from srilrma_cli.files.growing import GrowingWav
+from srilrma_cli.files.tracks import disk_full
 from srilrma_cli.jobs import streaming
 
 MIX = np.rint(example()[0][: 7 * RATE] * 2**15).astype("<i2")
 RAW = "--raw", f"s16le:{RATE}:2"
+LIVE = sys.executable, "-m", "srilrma_cli", "live", "-", *RAW
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +47,7 @@ def wav_bytes(samples=MIX, subtype="PCM_16", container="WAV"):
 
 
 def started(*arguments, **streams):
-    command = [sys.executable, "-m", "srilrma_cli", "live", "-", *RAW, *arguments]
+    command = [*LIVE, *arguments]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, **streams)
     while b"separating" not in (line := process.stderr.readline()):
         assert line
@@ -253,3 +259,147 @@ def test_the_report_leaves_out_a_reference_that_died(cli):
 
 def test_separate_does_not_make_a_folder_called_dash(cli, mix_file):
     assert "srilrma live" in cli("separate", mix_file, "-o", "-", code=2).stderr
+
+
+ODD = np.column_stack([MIX[:3001], MIX[:3001, 0]])  # in 24 bits, its samples need a byte of padding
+WHOLE = wav_bytes(ODD, "PCM_24")
+BETWEEN = {
+    "closed": WHOLE,
+    "with a chunk": WHOLE + b"LIST\xd1\x07\0\0" + b"x" * 2001 + b"\0",
+    "with a tag": WHOLE + b"ID3\x03" + b"x" * 900,
+    "padded": WHOLE + bytes(4096),
+    "piped": counting(WHOLE, 0xFFFFFFFF)[:-1],
+    "never closed": counting(WHOLE, 0)[:-1],
+    "undercounted": counting(WHOLE, 900)[:-1],
+    "rf64": wav_bytes(ODD, "PCM_24", "RF64"),
+    "float": wav_bytes(ODD / 2**15, "FLOAT"),
+}
+
+
+def piped(content, monkeypatch, size):
+    monkeypatch.setattr(arriving, "_READ_BYTES", size)
+    monkeypatch.setattr(arriving, "standard_input", lambda: io.BytesIO(content))
+    return np.hstack([*arriving.open_arriving(Path("-"), None, ExitStack(), print).pieces]).T
+
+
+@pytest.mark.parametrize("kind", BETWEEN)
+def test_joined_wavs_are_read_whole_from_a_pipe_and_from_a_file(tmp_path, monkeypatch, kind):
+    content = BETWEEN[kind] + wav_bytes(ODD[::-1]) + BETWEEN[kind]
+    wanted = np.vstack([ODD, ODD[::-1], ODD]) / 2**15
+    np.testing.assert_array_equal(opened(tmp_path, content)[0], wanted)
+    for size in len(BETWEEN[kind]) + np.arange(-1, 13):  # a read may end anywhere in a header
+        np.testing.assert_array_equal(piped(content, monkeypatch, size), wanted)
+
+
+@pytest.mark.parametrize("spelt", [b"loud" * 2, b"LIST\x10\0\0\0", b"LIST\0\0\x10\0"])
+def test_uncounted_samples_that_spell_a_chunks_name_are_sound(monkeypatch, spelt):
+    samples = MIX[:RATE].copy()
+    samples[1000:1002] = np.frombuffer(spelt, "<i2").reshape(2, 2)
+    found = piped(counting(wav_bytes(samples), 4000), monkeypatch, 1001)
+    np.testing.assert_array_equal(found, samples / 2**15)
+
+
+def test_a_joined_wav_that_differs_ends_the_stream_with_all_that_came_before(cli):
+    said = cli("live", "-", "-o", "out", stdin=wav_bytes(MIX[:RATE]) + WHOLE, code=1).stderr
+    assert "part 2 has 16000 Hz and 3 channel(s)" in said
+    assert sources("out/stdin").shape == (1, RATE)
+    assert report("out/stdin")["warnings"][0].startswith("it is several files joined")
+
+
+EVENT = b'{"event": "appeared", "source": 2, "time_s": 6.512, "azimuth_deg": null}\n'
+
+
+@pytest.mark.parametrize(
+    "content", [WHOLE, b'{"event": "party"}\n', EVENT + b"my notes\n"], ids=range(3)
+)
+def test_only_an_events_file_is_ever_replaced(cli, content):
+    flags = "live", "-", *RAW, "-o", "out", "--overwrite", "--events", "mine"
+    Path("mine").write_bytes(content)
+    assert "not an events file" in cli(*flags, stdin=MIX[:999].tobytes(), code=1).stderr
+    assert Path("mine").read_bytes() == content
+    Path("mine").write_bytes(EVENT + EVENT[:20])
+    cli(*flags, stdin=MIX[:999].tobytes())
+    assert Path("mine").read_bytes() == b""
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        ("-o out --events take --overwrite", 2, "is the input"),
+        ("-o - --events sound >sound", 2, "is where -o - goes"),
+        ("-o - >&-", 2, "standard output is closed"),
+        ("-o out --events - >&-", 2, "standard output is closed"),
+        ("-o - --sources 1 --subtype pcm_16 2>&-", 0, ""),
+    ],
+)
+def test_redirections_cost_no_data(tmp_path, words, code, message):
+    (tmp_path / "take").write_bytes(content := MIX[:999].tobytes())
+    command = ["sh", "-c", f'exec "$@" <take {words}', "sh", *LIVE]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert (done.returncode, done.stdout) == (code, b"" if code else MIX[:999, 0].tobytes())
+    assert message in done.stderr.decode()
+    assert (tmp_path / "take").read_bytes() == content
+
+
+def test_a_terminal_that_closes_leaves_a_result(cli):
+    terminal, device = pty.openpty()
+    with subprocess.Popen([*LIVE, "-o", "out"], stdin=subprocess.PIPE, stderr=device) as process:
+        process.stdin.write(MIX[:4000].tobytes())
+        process.stdin.flush()
+        until(Path("out/stdin/source_1.wav").exists)
+        os.close(terminal)
+        os.close(device)
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(60) == 0
+    assert report("out/stdin")["input"]["frames"] == 4000
+
+
+def test_one_sigterm_ends_a_stream_whose_reader_has_stalled():
+    with started("-o", "-", stdout=subprocess.PIPE) as process:
+        process.stdin.write(MIX[:8000].tobytes())  # eight float outputs of it overfill a pipe
+        process.stdin.flush()
+        select.select([process.stdout], [], [], 60)
+        process.terminate()
+        assert process.wait(60) == 0
+        assert b"is not read" in process.stderr.read()
+
+
+@pytest.mark.parametrize("room", [0, 50_001, 70_001])
+def test_a_full_disk_leaves_a_result_that_can_be_replaced(cli, monkeypatch, room):
+    def filling(content, file):
+        end = file.tell() + len(content)
+        file.write(content[: max(room - file.tell(), 0)])
+        if end > room:
+            raise disk_full()
+
+    Path("mix.wav").write_bytes(wav_bytes(MIX[: 2 * RATE]))
+    flags = "live", "mix.wav", "-o", "out", "--sources", 2, "--overwrite"
+    with monkeypatch.context() as patch:
+        patch.setattr(growing, "write_all", filling)
+        assert "disk is full" in cli(*flags, code=1).stderr
+    if room:
+        frames = report()["input"]["frames"]
+        assert room // 4 - 4200 < frames == sf.info("out/mix/residual.wav").frames
+        assert snr(MIX[:frames, 0] / 2**15, sources().sum(axis=0)) > 90
+        assert "ends early" in report()["warnings"][0]
+    cli(*flags)
+
+
+@pytest.mark.parametrize("given", [("stdin.wav",), ("-",), ("-", *RAW)])
+def test_the_outputs_keep_the_bwf_time(cli, given):
+    start = Timestamp(10 * 3600 * RATE, b"2026-03-0110:00:00")
+    content = wav.wav_header(RATE, 2, 999, 16, bext_chunk(start)) + MIX[:999].tobytes()
+    Path("stdin.wav").write_bytes(content)
+    cli("live", *given, "-o", "out", stdin=content)
+    for name in "source_1.wav", "residual.wav":
+        assert read_timestamp(io.BytesIO(Path("out/stdin", name).read_bytes())) == start
+
+
+@pytest.mark.parametrize("output", ["-", "out"])
+@pytest.mark.parametrize(
+    ("peak", "subtype", "warnings"), [(2, "pcm_16", 1), (1, "pcm_16", 0), (2, "float", 0)]
+)
+def test_integers_that_clip_get_one_warning(cli, output, peak, subtype, warnings):
+    content = wav_bytes(peak * np.sign(MIX[:RATE], dtype=float), "FLOAT")
+    said = cli("live", "-", "-o", output, "--subtype", subtype, stdin=content).stderr
+    assert said.count("the output clips") == warnings

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from srilrma_cli.commands.signals import ending_on_signals, stopping_on_signals
 from srilrma_cli.jobs import recording
 
 
@@ -22,7 +23,9 @@ def disguised(number):
 
 
 @pytest.mark.parametrize("send", [dropped, disguised])
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
+)
 def test_a_signal_that_a_library_swallows_stops_the_batch(
     cli, mix_file, monkeypatch, send, number, code
 ):
@@ -32,3 +35,12 @@ def test_a_signal_that_a_library_swallows_stops_the_batch(
     message = cli("separate", mix_file, "next.wav", "-o", "out", code=code).stderr
     assert message in ("", "error: interrupted\n")
     assert not any(Path("out").iterdir())
+
+
+def test_only_a_second_request_stops_a_stream_and_the_exit_code_names_it():
+    survived = []
+    with pytest.raises(SystemExit, match="143"), stopping_on_signals(), ending_on_signals():
+        for number in signal.SIGTERM, signal.SIGHUP, signal.SIGHUP, signal.SIGTERM:
+            signal.raise_signal(number)
+            survived.append(number)
+    assert len(survived) == 3

@@ -1,6 +1,7 @@
 """Messages on standard error, which may share it with a progress bar."""
 
 import logging
+import os
 import sys
 
 from tqdm import tqdm
@@ -14,7 +15,12 @@ def printable(message: str) -> str:
 
 
 def say(message: str) -> None:
-    tqdm.write(printable(message), file=sys.stderr)
+    if sys.stderr is None:  # it is closed, and tqdm would write among the data on standard output
+        return
+    try:
+        tqdm.write(printable(message), file=sys.stderr)
+    except OSError:  # the terminal has gone; Python would fail again as it flushes on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def complain(message: str) -> None:

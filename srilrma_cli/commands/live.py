@@ -3,8 +3,9 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -79,11 +80,10 @@ def live(context: click.Context, path: Path, **flags: Any) -> None:
     )
     folder = None if output == _STANDARD else task.folder
     check_destinations([task] if folder else [], flags["overwrite"])
-    knowledge, said = load_knowledge(settings), []
+    knowledge = load_knowledge(settings)
     job = LiveJob(path, folder, settings, knowledge, subtype, flags["events"], flags["overwrite"])
 
     def warn(message: str) -> None:
-        said.append(message)
         LOG.warning("warning: %s: %s", path, message)
 
     def ready(live: "LiveSeparator") -> None:
@@ -108,8 +108,7 @@ def live(context: click.Context, path: Path, **flags: Any) -> None:
             live.late_refits,
             late,
         )
-        unsaid = [text for text in report["warnings"] if text not in said] if report else []
-        return Outcome(task, "done", report and report | {"warnings": unsaid})
+        return Outcome(task, "done", report and report | {"warnings": []})  # each has been given
 
     outcome = guarded(task, run)
     if outcome.report or outcome.error:
@@ -125,15 +124,25 @@ def _check_paths(path: Path, output: Path | None, events: Path | None) -> None:
         raise SettingsError("no output; give -o OUTDIR, or -o - for standard output")
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         raise SettingsError(f"{path} is a folder; name one file or pipe, or use srilrma separate")
+    if _STANDARD in (output, events) and sys.stdout is None:
+        raise SettingsError("standard output is closed; pipe it to a program, or name a path for -")
     if output == _STANDARD and sys.stdout.isatty():
         raise SettingsError(
             "-o - writes raw samples, and this is a terminal; pipe them to a program"
         )
     if output == events == _STANDARD:
         raise SettingsError("-o - and --events - both need standard output; name a file for one")
-    if (
-        events
-        and _STANDARD not in (events, path)
-        and os.path.realpath(events) == os.path.realpath(path)
-    ):
-        raise SettingsError(f"--events {events} is the input; name another file")
+    if events and events != _STANDARD:
+        if _is_same(events, sys.stdin if path == _STANDARD else path):
+            raise SettingsError(f"--events {events} is the input; name another file")
+        if output == _STANDARD and _is_same(events, sys.stdout):
+            raise SettingsError(f"--events {events} is where -o - goes; name another file")
+
+
+def _is_same(path: Path, other: Path | TextIO | None) -> bool:
+    """Devices such as /dev/null can be shared."""
+    with suppress(OSError):
+        if other and not path.is_char_device():
+            about = other.stat() if isinstance(other, Path) else os.fstat(other.fileno())
+            return os.path.samestat(path.stat(), about)
+    return False

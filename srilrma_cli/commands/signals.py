@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM unwind the command, so that workers stop and drafts are removed.
+"""Ctrl-C, SIGTERM and SIGHUP unwind the command, so that workers stop and drafts are removed.
 
 A handler's exception is raised in whatever code is running, which may drop it (a finaliser, a
 callback from C) or turn it into another (an import). So the signal is also remembered.
@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
+_ASKED = signal.SIGINT, signal.SIGTERM
+_HANG_UP = (signal.SIGHUP,) if hasattr(signal, "SIGHUP") else ()  # Windows has none
 _received: list[int] = []
 
 
@@ -41,16 +43,19 @@ def stopping_on_signals() -> Iterator[None]:
 
 @contextmanager
 def ending_on_signals() -> Iterator[Callable[[], AbstractContextManager[None]]]:
-    """For a stream, whose ordinary end is a signal. It yields a context in which to wait for input,
+    """For a stream, whose ordinary end is a signal. It yields a context for waiting on a pipe,
     and only there does the first signal raise, as `EOFError`. A second one stops the command."""
     received: list[int] = []
     waiting: list[bool] = []
 
     def end(number: int, _: object) -> None:
         received.append(number)
-        if received[1:]:
-            raise KeyboardInterrupt
+        # A terminal that closes may send SIGHUP twice, and nobody means that as "stop at once".
+        if sum(each in _ASKED for each in received) > 1:
+            _received.append(number)
+            stop_if_signalled()
         if waiting:
+            waiting.clear()
             raise EOFError
 
     @contextmanager
@@ -67,13 +72,15 @@ def ending_on_signals() -> Iterator[Callable[[], AbstractContextManager[None]]]:
         try:
             yield interruptible
         except EOFError:  # before the stream had begun
-            raise KeyboardInterrupt from None
+            _received.extend(received)
+            stop_if_signalled()
+            raise
 
 
 @contextmanager
 def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
     with ExitStack() as restore:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (*_ASKED, *_HANG_UP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as Ctrl-C is for a background job
                 restore.callback(signal.signal, number, signal.signal(number, handler))
         yield

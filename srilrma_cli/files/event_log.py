@@ -2,17 +2,23 @@
 
 import json
 import os
-import sys
+import re
 import threading
 from collections.abc import Callable, Container, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from queue import Full, Queue
 
 from ..errors import FileError
+from .growing import write_all
 
 _MOST_WAITING = 10_000  # lines: hours of a meeting
 _LAST_WAIT_SECONDS = 2  # for a reader, once the stream has ended
+_LONGEST_LINE = 200  # bytes
+_EVENT = re.compile(
+    rb'{"event": "[a-z]+", "source": \d+, "time_s": [-\w.]+, "azimuth_deg": [-\w.]+}'
+)
 
 
 def check_event_file(
@@ -21,12 +27,29 @@ def check_event_file(
     """It may lie in the result `folder`, even before that is made, but not by a `taken` name."""
     if str(path) == "-":
         return
-    inside = folder is not None and os.path.realpath(path.parent) == os.path.realpath(folder)
+    target = Path(os.path.realpath(path))
+    inside = folder is not None and str(target.parent) == os.path.realpath(folder)
     writable = inside or os.access(path if os.path.lexists(path) else path.parent, os.W_OK)
-    if not writable or os.path.isdir(path) or (inside and path.name in taken):  # noqa: PTH112
+    if not writable or os.path.isdir(path) or (inside and target.name in taken):  # noqa: PTH112
         raise FileError(f"{path}: it cannot be written; choose another --events")
+    if _holds_other_data(path):
+        raise FileError(
+            f"{path}: it is not an events file, so it is never replaced; choose another --events"
+        )
     if path.is_file() and path.stat().st_size and not overwrite:
         raise FileError(f"{path}: it is there already; give --overwrite, or another --events")
+
+
+def _holds_other_data(path: Path) -> bool:
+    if not path.is_file():
+        return path.is_block_device()
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b"")):
+            # A full disk may have cut the last line short.
+            cut = number and b'{"event"'.startswith(line[:8]) and not file.peek(1)
+            if not (cut or _EVENT.fullmatch(line.rstrip())):
+                return True
+    return False
 
 
 class EventLog:
@@ -58,12 +81,13 @@ class EventLog:
     def _write_all(self) -> None:
         try:
             with ExitStack() as cleanup:
-                # Unbuffered, since a thread that blocks would keep a buffer's lock for ever.
-                file = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+                file = None
                 if str(self._path) != "-":  # a named pipe waits here for its reader
+                    if _holds_other_data(self._path):  # it may have been filled since the check
+                        raise OSError("it is not an events file")
                     file = cleanup.enter_context(self._path.open("wb", buffering=0))
                 for line in iter(self._lines.get, b""):
-                    file.write(line)
+                    write_all(line, file)
         except OSError as error:
             self._fail(error.strerror or str(error))
 

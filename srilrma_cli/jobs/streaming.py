@@ -1,13 +1,12 @@
 """One stream, from its input to a result folder or to standard output, as the sound arrives."""
 
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ..dsp.priors import PriorKnowledge
 from ..errors import FileError, InputError
 from ..files.arriving import open_arriving
 from ..files.event_log import EventLog, check_event_file
-from ..files.growing import encoded
+from ..files.growing import encoded, write_all
 from ..files.inputs import is_pipe
 from ..files.report import Report
 from ..live.separator import Listener, LiveSeparator, warm_up
@@ -26,6 +25,8 @@ from .opening import refuse_unknown_order
 
 _STALLED_SECONDS = 5
 _BUFFERED_SECONDS = 1.5  # of sound, that a real stream may have queued before it is first read
+_LAST_WAIT_SECONDS = 2  # for the reader of standard output, once the user has ended the stream
+_FULL_SCALE = 1.0001  # rounding takes a full-scale input a little past 1
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ def run_stream(job: LiveJob, console: Console) -> tuple[LiveSeparator, Report | 
     warnings: list[str] = []
 
     def warn(message: str) -> None:
-        warnings.append(message)
-        console.warn(message)
+        if message not in warnings:
+            warnings.append(message)
+            console.warn(message)
 
     warm_up()
     with ExitStack() as cleanup:
@@ -74,35 +76,43 @@ def run_stream(job: LiveJob, console: Console) -> tuple[LiveSeparator, Report | 
         console.ready(live)
 
         def write(outputs: np.ndarray) -> None:
+            written = outputs if result else outputs[:-1]
+            if job.subtype != "float" and np.abs(written).max(initial=0) > _FULL_SCALE:
+                warn(f"the output clips as {job.subtype}; use --subtype float, or a quieter input")
             if result:
-                result.append(outputs, live)
+                result.append(written, live, arriving.timestamp)
             else:
-                _send(encoded(outputs[:-1], job.subtype))
+                _send(encoded(written, job.subtype), console)
 
-        def finish() -> Report | None:
-            pace.note_end()
-            write(live.finish())
-            return result.finish(live, job.path, arriving.channels, warnings) if result else None
-
+        broken: Exception | None = None
         try:
-            for piece in _until_the_end(arriving.pieces, console):
-                pace.note_input()
-                if result:
-                    result.digest.update(piece.T.tobytes())
-                write(live.process(piece[selection.channels]))
-                if events:
-                    events.open()
-            if not live.samples:
-                raise InputError("no sound came; check the program that should send it")
-            return live, finish()
+            try:
+                for piece in _until_the_end(arriving.pieces, console):
+                    pace.note_input()
+                    if result:
+                        result.digest.update(piece.T.tobytes())
+                    write(live.process(piece[selection.channels]))
+                    if events:
+                        events.open()
+            except FileError as error:  # what came before is still a result
+                broken = error
+                warnings.append(str(error).removeprefix(f"{job.path}: "))
+            write(live.finish())
         except BrokenPipeError:
-            console.warn("standard output was closed, so the stream ends here")
-            return live, None
-        except FileError as error:  # the input broke, and what came before is still a result
-            if live.samples:
-                warnings.append(str(error))
-                finish()
-            raise
+            console.warn("standard output was closed or is not read, so the stream ends here")
+        except OSError as error:
+            live.chronicle.end_turns(np.inf)
+            warnings.append(f"it ends early, since no more could be written ({error.strerror})")
+            broken = error
+        pace.note_end()
+        report = None
+        if result and result.frames:
+            report = result.finish(live, job.path, arriving.channels, warnings)
+        if broken or not live.samples:
+            raise broken or InputError("no sound came; check the program that should send it")
+        for finding in report["warnings"][len(warnings) :] if report else ():
+            console.warn(finding)
+        return live, report
 
 
 def _until_the_end(pieces: Iterator[np.ndarray], console: Console) -> Iterator[np.ndarray]:
@@ -151,11 +161,25 @@ class _Pace:
             self.note_end()
 
 
-def _send(content: bytes) -> None:
-    file = sys.stdout.buffer
+def _send(content: bytes, console: Console) -> None:
+    """In a thread, so that the user can end the stream although its reader has stalled."""
+    outcome: SimpleQueue[OSError | None] = SimpleQueue()
+
+    def send() -> None:
+        try:
+            write_all(content)
+            outcome.put(None)
+        except OSError as error:
+            outcome.put(error)
+
+    threading.Thread(target=send, daemon=True).start()
     try:
-        file.write(content)
-        file.flush()
-    except BrokenPipeError:  # Python flushes again as it exits, and would complain
-        os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
-        raise
+        with console.waiting():
+            error = outcome.get()
+    except EOFError:
+        try:
+            error = outcome.get(timeout=_LAST_WAIT_SECONDS)
+        except Empty:
+            error = BrokenPipeError()
+    if error:
+        raise error
