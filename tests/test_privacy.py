@@ -111,3 +111,10 @@ def test_files_of_one_name_still_make_two_groups(cli, mix_file):
     lines = cli("evaluate", "out", "--turns", "a/t.rttm", "--json").stdout.splitlines()
     errors = [row["der"] for row in map(json.loads, lines) if row["row"] == "group"]
     assert errors == [0, 125]  # of 1 s outside the collars, 0.5 s is missed and 0.75 s false
+
+
+def test_live_warnings_name_only_the_files(cli, home):
+    said = cli("live", home / "two.mka", "-o", home / "out").stderr
+    assert said.count("audio streams") == 1
+    assert "two.mka" in " ".join(report(home / "out/two")["warnings"])
+    assert leaks(home / "out") == []

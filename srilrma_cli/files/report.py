@@ -106,7 +106,7 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_report(folder: Path, report: Report, paths: Iterable[Path] = ()) -> None:
+def write_report(folder: Path, report: Report, paths: Iterable[Path]) -> None:
     """`paths` are the run's inputs and outputs, whose folders the report must not give away."""
     report = shareable(report, [folder, *paths])
     text = json.dumps({"format_version": FORMAT_VERSION} | report, indent=1, allow_nan=False)

@@ -118,7 +118,7 @@ class LiveResult:
             "live": {"latency_s": round(live.latency_s, 4), "late_refits": live.late_refits},
             "files": {name: sha256_of(self.folder / name) for name in sorted(names)},
         }
-        write_report(self.folder, report)
+        write_report(self.folder, report, [path])
         return read_report(self.folder)
 
     def _remove_if_empty(self) -> None:
