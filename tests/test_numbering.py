@@ -8,8 +8,8 @@ import pytest
 import soundfile as sf
 from meetings import meeting
 from results import report
-from rooms import around
-from scenes import RATE, snr
+from rooms import around, voice
+from scenes import RATE, heard, snr
 
 from srilrma_cli import separate
 
@@ -79,6 +79,6 @@ def test_names_that_leave_out_a_microphone_are_questioned():
 
 
 def test_the_only_one_who_speaks_keeps_their_own_name(cli):
-    mix = meeting([(2, 150, 0.3, 7)], 7.5, around(SEATS[:2], 0.9))[0] / 4
-    folder = merged(cli, mix.T, "--sources", 1)
+    mix = heard(voice(2, 7), [40, 0]) * [0.1, 1]
+    folder = merged(cli, mix.T)
     assert [file.name for file in folder.glob("source_*")] == ["source_2_Bob.wav"]
