@@ -153,13 +153,13 @@ def test_the_mouse_plays_seeks_solos_mutes_and_compares(opened, made):
         ("#after", [1, 2]),
         ("[aria-label='Mute Ann']", [2]),
         ("[aria-label='Solo Residual']", [3]),
-        ("[aria-label='Solo Ann']", [1, 3]),
+        ("[aria-label='Solo Ann']", [1]),
     ]:
         page.click(button)
         assert heard(page) == expected
     assert min(times(page)) > 12.3
     page.keyboard.press("Space")
-    assert page.evaluate(f"{AUDIO}.every(a => a.paused)") and heard(page) == [1, 3]
+    assert page.evaluate(f"{AUDIO}.every(a => a.paused)") and heard(page) == [1]
     page.locator("#moments button").first.click()
     moment = data(made / "out/mix")["moments"][0]
     assert heard(page) == [moment["track"]]
