@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..dsp.threads import in_turn
 from ..errors import InputError
-from .page import MIXTURE, PAGE, untouched_page_files
+from .page import page_files, untouched_page_files
 from .pictures import COMPARISON, PLOT, is_as_drawn
 from .report import CLIPS, REPORT, read_report, sha256_of
 
@@ -23,7 +23,7 @@ def own_files(folder: Path) -> set[str]:
 def own_entries(folder: Path) -> set[str]:
     """What a search for recordings must pass over in `folder`."""
     entries = {name.partition("/")[0] for name in own_files(folder)}
-    return entries | {MIXTURE} if entries and (folder / PAGE).exists() else entries
+    return entries | page_files(folder) if entries else entries
 
 
 def file_names(folder: Path) -> list[str]:

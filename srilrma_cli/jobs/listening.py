@@ -1,21 +1,23 @@
 """The listening page: a result's waveforms, turns and doubts, in the template under `page/`."""
 
+import filecmp
 import html
 import json
-import os
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 
 from ..errors import InputError
+from ..files.audio import open_whole
 from ..files.folders import claimed
-from ..files.page import MIXTURE, PAGE, sealed_page, untouched_page_files
+from ..files.page import PAGE, page_files, seal, untouched_page_files
 from ..files.report import (
     REPORT,
     Report,
@@ -27,8 +29,10 @@ from ..files.report import (
 )
 from ..files.stored import result_pieces, stored_turns
 from ..files.tracks import Tracks
-from ..options import Encoding
+from ..files.wav import wav_header
+from ..options import OWN, Encoding
 from .moments import find_moments
+from .page_warnings import for_the_page
 from .wording import recording_words, residual_words, source_words, sureness
 
 # A waveform has so many columns a second, and no more than so many: an hour can then be zoomed to
@@ -37,20 +41,33 @@ _COLUMNS_A_SECOND, _MOST_COLUMNS = 100, 36_000
 _PIECE_FRAMES = 2**18
 
 
+class _Sound(NamedTuple):
+    """A row is the mixture, each source or, last, the residual."""
+
+    peaks: np.ndarray  # (row, column)
+    powers: np.ndarray
+    step: float  # seconds a column
+    copies: dict[int, str]  # the files made for the page, by row
+    gain: float  # of the copies, which keeps them from clipping
+
+
 def write_page(folder: Path, check: Callable[[], object]) -> Path:
     """`check` is called now and then, and may raise to stop."""
     report = read_report(folder / REPORT)
     try:
         with claimed(folder) as claim:
-            present = {name for name in (PAGE, MIXTURE) if os.path.lexists(folder / name)}
-            for name in sorted(present - untouched_page_files(folder)):
-                raise InputError(
-                    f"{folder / name} is in the way, and is not as srilrma wrote it; move it away"
-                )
             draft = claim.draft()
-            page = _page(folder, report, *_mix_and_measure(folder, report, draft, check))
-            (draft / PAGE).write_bytes(sealed_page(page, draft / MIXTURE))
-            for name in PAGE, MIXTURE:  # the page first, since it vouches for the mixture
+            page = _page(folder, report, _copy_and_measure(folder, report, draft, check))
+            (draft / PAGE).write_bytes(page.encode())
+            made = page_files(draft)
+            for name in sorted(made & page_files(folder) - untouched_page_files(folder)):
+                # The mixture of 0.3.0 has no seal, so without its page only its bytes tell.
+                if not filecmp.cmpfiles(draft, folder, [name], shallow=False)[0]:
+                    raise InputError(
+                        f"{folder / name} is in the way, and may hold your own work; move it away"
+                    )
+            for name in sorted(made, key=lambda name: name == PAGE):
+                seal(draft / name)
                 (draft / name).replace(folder / name)
     except OSError as error:
         raise InputError(
@@ -60,58 +77,72 @@ def write_page(folder: Path, check: Callable[[], object]) -> Path:
     return folder / PAGE
 
 
-def _mix_and_measure(
+def _copies(folder: Path, report: Report) -> tuple[dict[int, str], Encoding]:
+    """The files to make, by row: the mixture, which a result lacks, and a mono copy of each file
+    that a browser would play as surround sound or, being RF64, not at all."""
+    stems, rate, frames = {0: "mixture"}, output_rate(report), output_frames(report)
+    for row, entry in enumerate(filter(None, [*report["sources"], report["residual"]]), start=1):
+        with ExitStack() as cleanup:
+            path = folder / entry["file"]
+            several = open_whole(path, cleanup).channels > 1
+            if several or cleanup.enter_context(path.open("rb")).read(4) == b"RF64":
+                stems[row] = "residual" if entry is report["residual"] else f"source_{row}"
+    kind = "flac" if wav_header(rate, 1, frames, 24, b"").startswith(b"RF64") else "wav"
+    names = {row: f"listen_{stem}.{kind}" for row, stem in stems.items()}
+    return names, Encoding(format=kind, subtype="pcm_24")
+
+
+def _copy_and_measure(
     folder: Path, report: Report, draft: Path, check: Callable[[], object]
-) -> tuple[np.ndarray, np.ndarray, float, float]:
-    """Writes the mixture, which a result does not hold. Returns the peaks and powers as (mixture,
-    sources and then residual, column), a column's seconds, and the gain that keeps
-    the mixture from clipping."""
+) -> _Sound:
     rate, gain = output_rate(report), report["output"]["gain"]
-    frames = output_frames(report)
+    frames, (copies, encoding) = output_frames(report), _copies(folder, report)
     step, columns = max(rate // _COLUMNS_A_SECOND, -(-frames // _MOST_COLUMNS)), []
     with ExitStack() as cleanup:
-        mixture = Tracks(draft, [1], rate, frames, None, cleanup)
+        tracks = Tracks(draft, [1] * len(copies), rate, frames, None, cleanup)
         for piece in result_pieces(folder, -(-_PIECE_FRAMES // step) * step):
             check()
             heard = np.sum([*piece.recorded.values()], axis=0)
-            mixture.append([heard[None] * gain])  # at the level of the other files
             signals = np.vstack([heard, piece.sources, heard - piece.sources.sum(axis=0)])
+            tracks.append([signals[[row]] * gain for row in copies])  # at the other files' level
             powers, starts = np.nan_to_num(signals**2), np.arange(0, len(heard), step)
             columns.append([each.reduceat(powers, starts, axis=1) for each in (np.maximum, np.add)])
-        headroom = mixture.finish({0: MIXTURE}, Encoding(subtype="pcm_24"))
+        headroom = tracks.finish(dict(enumerate(copies.values())), encoding)
     peaks, powers = np.concatenate(columns, axis=2)
-    return np.sqrt(peaks), powers, step / rate, headroom
+    return _Sound(np.sqrt(peaks), powers, step / rate, copies, headroom)
 
 
-def _page(
-    folder: Path, report: Report, peaks: np.ndarray, powers: np.ndarray, step: float, gain: float
-) -> str:
+def _page(folder: Path, report: Report, sound: _Sound) -> str:
+    peaks, powers, step, copies, gain = sound
     # The root shows soft sounds too. One scale serves every track, so that they can be compared.
     heights = np.rint(255 * np.sqrt(peaks / (peaks.max() or 1))).astype(np.uint8)
-    turns = stored_turns(folder, report)
+    turns, names = stored_turns(folder, report), names_of(report)
 
     def track(row: int, name: str, file: str, about: str, **more: object) -> dict[str, object]:
         wave = b64encode(heights[row].tobytes()).decode()
-        return {"name": name, "url": quote(file), "about": about, "wave": wave, **more}
+        played = {"url": quote(copies.get(row, file)), "copy": row in copies}
+        return {"name": name, **played, "about": about, "wave": wave, **more}
 
-    tracks = [track(0, "Mixture", MIXTURE, "before separation", role="mixture")]
-    for n, (name, source) in enumerate(zip(names_of(report), report["sources"], strict=True)):
+    tracks = [track(0, "Mixture", copies[0], "before separation", role="mixture")]
+    for n, (name, source) in enumerate(zip(names, report["sources"], strict=True)):
         trust = None if source.get("confidence") is None else sureness(source["confidence"])
-        about = source_words(report, source)
+        about = source_words(
+            report, source | {"label": None} if source.get("label") == name else source
+        )
         tracks.append(
             track(n + 1, name, source["file"], about, role="source", turns=turns[n], trust=trust)
         )
     if residual := report["residual"]:
-        tracks.append(
-            track(-1, "Residual", residual["file"], residual_words(report), role="residual")
-        )
+        own = report["settings"].get("ref_channel") == OWN
+        about = "what was taken out of all the tracks" if own else residual_words(report)
+        tracks.append(track(len(tracks), "Residual", residual["file"], about, role="residual"))
     data = {
         "about": recording_words(report),
         "seconds": seconds_of(report),
         "step": step,
         "gain": gain,
         "tracks": tracks,
-        "warnings": report["warnings"],
+        "warnings": [for_the_page(warning, names) for warning in report["warnings"]],
         "moments": [m._asdict() for m in find_moments(report, turns, powers, step)],
     }
     template, style, script = (

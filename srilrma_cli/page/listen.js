@@ -5,8 +5,11 @@
 // turned down, so that solo, mute, before and after take effect at once.
 
 const SKIP_SECONDS = 5;
-const DRIFT_SECONDS = 0.04; // Tracks that are further apart than this are started again together.
-const SETTLING_MS = 1500; // They are not compared for this long after a start.
+const END_SECONDS = 0.04; // A time this near the end is the end.
+// Tracks that are further apart than the first of these many seconds are started again together.
+// If that fails the next holds, so that a browser that can do no better does not stutter for ever.
+const DRIFTS_SECONDS = [0.005, 0.005, 0.005, 0.02, 0.04];
+const COMPARING_MS = 600; // Their clocks are read for this long before each comparison.
 // Chromium runs a muted track on another clock, some 50 ms from the rest, so none is quite muted.
 const INAUDIBLE = 1e-7;
 const FEWEST_COLUMNS = 300; // Of a waveform, in the closest view.
@@ -15,7 +18,18 @@ const GREY = "#808893";
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const state = { before: false, playing: false, starts: 0, startedAt: Infinity };
+const state = {
+  before: false,
+  solo: null, // The track that is heard alone.
+  playing: false,
+  target: null, // The time in seconds that the tracks are on their way to.
+  moment: null, // The number of the moment that was checked last, until the user jumps elsewhere.
+  comparison: null, // There is one only while the tracks run.
+  refusal: null, // The warning that the browser would not play.
+  slips: 0, // The number of comparisons in a row that have failed.
+};
+// An iPhone ignores the volume. It reads a new one back at first, and only later shows 1 again.
+const probe = Object.assign(new Audio(), { volume: 0.5 });
 const view = { start: 0, length: data.seconds };
 const tracks = data.tracks.map(addTrack);
 const [mixture, ...outputs] = tracks;
@@ -32,7 +46,6 @@ function addTrack(entry, number) {
     canvas: part("canvas"),
     wave: Uint8Array.from(atob(entry.wave), (letter) => letter.charCodeAt(0)),
     colour: entry.role === "source" ? COLOURS[(number - 1) % COLOURS.length] : GREY,
-    solo: false,
     mute: entry.role === "residual",
   };
   row.style.setProperty("--colour", track.colour);
@@ -41,52 +54,61 @@ function addTrack(entry, number) {
   part(".about").textContent = entry.about;
   part(".group").hidden = entry.role === "mixture";
   track.canvas.setAttribute("aria-label", `Waveform of ${entry.name}`);
-  for (const [kind, label] of [["solo", "Solo"], ["mute", "Mute"]]) {
+  for (const [kind, label, action] of [["solo", "Solo", toggleSolo], ["mute", "Mute", toggleMute]]) {
     part(`.${kind}`).setAttribute("aria-label", `${label} ${entry.name}`);
-    part(`.${kind}`).onclick = () => toggle(track, kind);
+    part(`.${kind}`).onclick = () => action(track);
   }
   track.canvas.onclick = seekToPointer;
   track.audio.onerror = () => {
     warn(`${decodeURIComponent(entry.url)} cannot be played; keep this page in its result folder`);
     restart(now());
   };
+  track.audio.onseeked = () => arrive(track.audio);
   track.audio.src = entry.url;
   byId("tracks").append(row);
   return track;
 }
 
 function warn(text) {
-  byId("warnings").appendChild(document.createElement("li")).textContent = text;
+  return byId("warnings").appendChild(Object.assign(document.createElement("li"), { textContent: text }));
 }
 
 // What is heard
 
-function toggle(track, kind) {
-  track[kind] = !track[kind];
+function solo(track) {
+  state.solo = track;
   hear(false);
 }
 
-function soloOnly(chosen) {
-  for (const track of outputs) {
-    track.solo = track === chosen;
-    track.mute = track.role === "residual";
-  }
-  hear(false);
+function toggleSolo(track) {
+  solo(track === state.solo && !state.before ? null : track);
 }
+
+function toggleMute(track) {
+  track.mute = !isMuted(track);
+  solo(track === state.solo ? null : state.solo);
+}
+
+function hearAllSources() {
+  for (const track of outputs) track.mute = track.role === "residual";
+  solo(null);
+}
+
+/** A solo overrides its track's mute, which holds again afterwards. */
+const isMuted = (track) => track.mute && track !== state.solo;
 
 function hear(before) {
   state.before = before;
-  const anySolo = outputs.some((track) => track.solo);
   for (const track of tracks) {
-    const chosen = anySolo ? track.solo : !track.mute;
+    const chosen = state.solo ? track === state.solo : !track.mute;
     const heard = track === mixture ? before : !before && chosen;
-    // The mixture's file may have been given a gain, which the others must match.
-    const volume = Math.min(track === mixture ? 1 / data.gain : data.gain, 1);
+    // The files made for this page may have been given a gain, which the others must match.
+    const volume = Math.min(track.copy ? 1 / data.gain : data.gain, 1);
     track.audio.volume = heard ? volume : INAUDIBLE;
-    track.audio.muted = !heard && track.audio.volume === 1; // An iPhone ignores the volume.
+    track.audio.muted = !heard && probe.volume === 1;
     track.row.classList.toggle("unheard", !heard);
-    track.row.querySelector(".solo").setAttribute("aria-pressed", track.solo);
-    track.row.querySelector(".mute").setAttribute("aria-pressed", track.mute);
+    track.row.querySelector(".solo").setAttribute("aria-pressed", track === state.solo);
+    track.row.querySelector(".mute").setAttribute("aria-pressed", isMuted(track));
   }
   byId("before").setAttribute("aria-pressed", before);
   byId("after").setAttribute("aria-pressed", !before);
@@ -95,63 +117,102 @@ function hear(before) {
 // Playing in step
 
 const players = () => tracks.map((track) => track.audio).filter((audio) => !audio.error);
-const now = () => players()[0]?.currentTime ?? 0;
-
-function sought(audio) {
-  return new Promise((done) => {
-    if (!audio.seeking) return done();
-    for (const name of ["seeked", "error"]) audio.addEventListener(name, done, { once: true });
-  });
-}
+const now = () => state.target ?? players()[0]?.currentTime ?? 0;
+const atEnd = () => now() >= data.seconds - END_SECONDS;
+const overtaken = new Set(); // These players were still seeking when the target changed.
 
 /** Stops every track, moves it to that time and, if playing, starts them all at once. */
-async function restart(seconds) {
-  const start = ++state.starts;
-  state.startedAt = Infinity;
+function restart(seconds) {
+  state.target = Math.min(Math.max(seconds, 0), data.seconds);
+  state.comparison = null;
   for (const audio of players()) {
     audio.pause();
-    audio.currentTime = Math.min(Math.max(seconds, 0), data.seconds);
+    // Chromium may never finish a seek that is interrupted by another.
+    if (audio.seeking || overtaken.has(audio)) overtaken.add(audio);
+    else audio.currentTime = state.target;
   }
+  start();
+}
+
+function arrive(audio) {
+  if (audio.seeking) return;
+  if (overtaken.delete(audio)) audio.currentTime = state.target;
+  if (state.target !== null) start();
+}
+
+/** Plays, if that is wanted and every track is in its place. */
+async function start() {
+  const ready = !players().some((audio) => audio.seeking || overtaken.has(audio));
+  if (ready) state.target = null;
+  if (ready && (atEnd() || !players().length)) state.playing = false;
   byId("play").textContent = state.playing ? "Pause" : "Play";
   showTime();
-  await Promise.all(players().map(sought));
-  if (start !== state.starts || !state.playing) return;
-  if (now() >= data.seconds - DRIFT_SECONDS) return setPlaying(false);
-  const results = await Promise.allSettled(players().map((audio) => audio.play()));
-  if (start !== state.starts) return;
-  state.startedAt = performance.now();
-  if (results.some((result) => result.reason?.name === "NotAllowedError")) setPlaying(false);
+  if (!ready || !state.playing) return;
+  hear(state.before); // By now the probe shows whether the volume works.
+  try {
+    await Promise.all(players().map((audio) => audio.play()));
+    state.refusal?.remove();
+    if (state.playing && state.target === null) state.comparison = newComparison();
+  } catch (error) {
+    // A restart interrupted it, or a file failed, which also restarts the others.
+    if (["AbortError", "NotSupportedError"].includes(error.name)) return;
+    state.refusal?.remove();
+    state.refusal = warn("the browser refused to play; press Play again, or allow sound for this page");
+    setPlaying(false);
+  }
 }
 
 function setPlaying(playing) {
   state.playing = playing;
-  restart(playing && now() >= data.seconds - DRIFT_SECONDS ? 0 : now());
+  if (!playing) restart(now());
+  else if (atEnd()) jump(0);
+  else start(); // Safari allows sound only during the press itself, so no seek may come first.
 }
 
+const newComparison = () => ({ since: performance.now(), leads: players().map(() => -Infinity) });
+
 function keepInStep() {
-  if (!state.playing || state.startedAt === Infinity) return;
+  if (!state.comparison) return;
   if (players().some((audio) => audio.ended || audio.paused)) return setPlaying(false);
-  const times = players().map((audio) => audio.currentTime);
-  const drift = Math.max(...times) - Math.min(...times);
-  if (drift > DRIFT_SECONDS && performance.now() - state.startedAt > SETTLING_MS) restart(now());
+  // Firefox moves currentTime on in steps, so a track's greatest lead on the clock is its true one.
+  const { since, leads } = state.comparison;
+  players().forEach((audio, n) => {
+    leads[n] = Math.max(leads[n], audio.currentTime - performance.now() / 1000);
+  });
+  if (performance.now() - since < COMPARING_MS) return;
+  const drift = Math.max(...leads) - Math.min(...leads);
+  if (drift <= DRIFTS_SECONDS[0]) state.slips = 0;
+  state.comparison = newComparison();
+  if (drift <= (DRIFTS_SECONDS[state.slips] ?? DRIFTS_SECONDS.at(-1))) return;
+  state.slips++;
+  restart(now());
+}
+
+function jump(seconds, moment = null) {
+  Object.assign(state, { moment, slips: 0 });
+  restart(seconds);
 }
 
 function seekToPointer(event) {
-  restart(view.start + (view.length * event.offsetX) / event.target.clientWidth);
+  jump(view.start + (view.length * event.offsetX) / event.target.clientWidth);
 }
 
 function check(moment) {
-  soloOnly(tracks[moment.track]);
+  if (!moment) return;
+  solo(tracks[moment.track]);
   state.playing = true;
-  restart(moment.start);
+  jump(moment.start, data.moments.indexOf(moment));
 }
 
-function checkNext(direction) {
+function checkNext() {
+  // It counts from the last one checked, since the sound may have run on into the next.
+  const isNext = (each, n) => (state.moment === null ? each.end > now() : n > state.moment);
+  check(data.moments.find(isNext) ?? data.moments[0]);
+}
+
+function checkPrevious() {
   // Going back passes over the moment that is playing, as a CD player does.
-  const moment = direction > 0
-    ? data.moments.find((each) => each.start > now() + 0.01) ?? data.moments[0]
-    : data.moments.findLast((each) => each.end < now()) ?? data.moments.at(-1);
-  if (moment) check(moment);
+  check(data.moments.findLast((each) => each.end < now() + 0.01) ?? data.moments.at(-1));
 }
 
 // Drawing
@@ -237,11 +298,11 @@ function animate() {
 const KEYS = {
   " ": () => setPlaying(!state.playing),
   b: () => hear(!state.before),
-  arrowleft: () => restart(now() - SKIP_SECONDS),
-  arrowright: () => restart(now() + SKIP_SECONDS),
-  home: () => restart(0),
-  n: () => checkNext(1),
-  p: () => checkNext(-1),
+  arrowleft: () => jump(now() - SKIP_SECONDS),
+  arrowright: () => jump(now() + SKIP_SECONDS),
+  home: () => jump(0),
+  n: checkNext,
+  p: checkPrevious,
   "+": () => zoom(2),
   "=": () => zoom(2),
   "-": () => zoom(0.5),
@@ -251,13 +312,16 @@ function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   // Space presses a button that was reached with Tab.
   if (event.key === " " && event.target.matches("button")) return;
-  const digit = /^(Digit|Numpad)(\d)$/.exec(event.code)?.[2];
+  // What a key types comes first, as Swiss and French keyboards have + or - among the digits. Its
+  // place serves for Shift with a digit, and for alphabets other than the Latin.
+  const placed = /^(?:Digit|Numpad|Key)(.)$/.exec(event.code)?.[1] ?? "";
+  const letter = /^[^ -~]$/.test(event.key) ? placed : event.key;
+  const action = KEYS[letter.toLowerCase()];
+  const digit = /^\d$/.test(event.key) ? event.key : placed;
   const track = outputs[digit - 1];
-  const action = KEYS[event.key.toLowerCase()];
-  if (track && event.shiftKey) toggle(track, "mute");
-  else if (track) soloOnly(track.solo && !state.before ? null : track);
-  else if (action) action();
-  else if (digit === "0") soloOnly(null);
+  if (action) action();
+  else if (track) (event.shiftKey ? toggleMute : toggleSolo)(track);
+  else if (digit === "0") hearAllSources();
   else return;
   event.preventDefault();
 }
@@ -278,12 +342,12 @@ byId("zoom-in").onclick = KEYS["+"];
 byId("zoom-out").onclick = KEYS["-"];
 byId("ruler").onclick = seekToPointer;
 byId("seek").max = data.seconds;
-byId("seek").oninput = (event) => restart(Number(event.target.value));
+byId("seek").oninput = (event) => jump(Number(event.target.value));
 document.addEventListener("keydown", onKey);
 // A button that the mouse pressed gives up the focus, so that Space goes on playing and pausing.
 document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 new ResizeObserver(() => look(view.start, view.length, 0)).observe(byId("tracks"));
-setInterval(keepInStep, 200); // Unlike drawing, this goes on in a hidden tab.
+setInterval(keepInStep, 15); // Unlike drawing, this goes on in a hidden tab.
 hear(false);
 showTime();
 animate();
