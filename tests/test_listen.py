@@ -342,6 +342,12 @@ def test_rapid_jumps_never_interrupt_a_seek_and_the_sound_goes_on(opened, made):
         until_in_step_after(page, 5.05)
 
 
+def test_no_track_is_sent_to_its_very_end_where_firefox_would_give_it_up(opened, made):
+    page = opened(made / "out/mix")
+    type_at_once(page, *5 * ["ArrowRight"])
+    assert 23.9 < max(times(page)) < 24 and page.inner_text("#time") == "0:24 / 0:24"
+
+
 def test_tracks_that_start_a_buffer_apart_are_brought_together(opened, made):
     page = opened(made / "out/mix")
     page.evaluate(f"{AUDIO}[2].currentTime = 0.03")
@@ -415,12 +421,14 @@ def test_a_refusal_to_play_is_shown_until_play_is_pressed(opened, made):
     assert "refused" not in page.inner_text("#warnings")
 
 
-def test_sealed_flac_plays_to_its_end(opened, as_rf64):
+def test_flac_plays_on_after_a_jump_into_its_silent_end(opened, as_rf64):
     page = opened("out/mix")
     page.evaluate("restart(23.5)")
     page.click("#play")
     page.wait_for_selector("#play:text('Play')")
-    assert min(times(page)) > 23.9 and "cannot be played" not in page.inner_text("#warnings")
+    page.click("#play")
+    until_in_step_after(page, 0.3)
+    assert "cannot be played" not in page.inner_text("#warnings")
 
 
 def test_waveforms_are_drawn_where_the_sound_is_and_fit_a_phone(opened, made):

@@ -8,8 +8,9 @@ const SKIP_SECONDS = 5;
 const END_SECONDS = 0.04; // A time this near the end is the end.
 // Tracks that are further apart than the first of these many seconds are started again together.
 // If that fails the next holds, so that a browser that can do no better does not stutter for ever.
-const DRIFTS_SECONDS = [0.005, 0.005, 0.005, 0.02, 0.04];
-const COMPARING_MS = 600; // Their clocks are read for this long before each comparison.
+const DRIFTS_SECONDS = [0.005, 0.005, 0.005, 0.02, 0.04, 0.1, 0.25];
+const SETTLING_MS = 500; // They are not compared for this long after a start.
+const COMPARING_MS = 400; // Their clocks are read for this long before each comparison.
 // Chromium runs a muted track on another clock, some 50 ms from the rest, so none is quite muted.
 const INAUDIBLE = 1e-7;
 const FEWEST_COLUMNS = 300; // Of a waveform, in the closest view.
@@ -60,7 +61,8 @@ function addTrack(entry, number) {
   }
   track.canvas.onclick = seekToPointer;
   track.audio.onerror = () => {
-    warn(`${decodeURIComponent(entry.url)} cannot be played; keep this page in its result folder`);
+    const advice = hasStumbled(track) ? "jump to another time" : "keep this page in its result folder";
+    track.failure = warn(`${decodeURIComponent(entry.url)} cannot be played; ${advice}`);
     restart(now());
   };
   track.audio.onseeked = () => arrive(track.audio);
@@ -119,11 +121,13 @@ function hear(before) {
 const players = () => tracks.map((track) => track.audio).filter((audio) => !audio.error);
 const now = () => state.target ?? players()[0]?.currentTime ?? 0;
 const atEnd = () => now() >= data.seconds - END_SECONDS;
+const hasStumbled = ({ audio }) => audio.error && audio.duration > 0; // Its file did open.
 const overtaken = new Set(); // These players were still seeking when the target changed.
 
 /** Stops every track, moves it to that time and, if playing, starts them all at once. */
 function restart(seconds) {
-  state.target = Math.min(Math.max(seconds, 0), data.seconds);
+  // Firefox fails to decode a WAV file of floats if it is sent to the very end.
+  state.target = Math.min(Math.max(seconds, 0), data.seconds - END_SECONDS / 2);
   state.comparison = null;
   for (const audio of players()) {
     audio.pause();
@@ -152,7 +156,7 @@ async function start() {
   try {
     await Promise.all(players().map((audio) => audio.play()));
     state.refusal?.remove();
-    if (state.playing && state.target === null) state.comparison = newComparison();
+    if (state.playing && state.target === null) compareAfter(SETTLING_MS);
   } catch (error) {
     // A restart interrupted it, or a file failed, which also restarts the others.
     if (["AbortError", "NotSupportedError"].includes(error.name)) return;
@@ -169,20 +173,23 @@ function setPlaying(playing) {
   else start(); // Safari allows sound only during the press itself, so no seek may come first.
 }
 
-const newComparison = () => ({ since: performance.now(), leads: players().map(() => -Infinity) });
+function compareAfter(delayMs) {
+  state.comparison = { since: performance.now() + delayMs, leads: players().map(() => -Infinity) };
+}
 
 function keepInStep() {
   if (!state.comparison) return;
   if (players().some((audio) => audio.ended || audio.paused)) return setPlaying(false);
-  // Firefox moves currentTime on in steps, so a track's greatest lead on the clock is its true one.
   const { since, leads } = state.comparison;
+  if (performance.now() < since) return;
+  // Firefox moves currentTime on in steps, so a track's greatest lead on the clock is its true one.
   players().forEach((audio, n) => {
     leads[n] = Math.max(leads[n], audio.currentTime - performance.now() / 1000);
   });
   if (performance.now() - since < COMPARING_MS) return;
   const drift = Math.max(...leads) - Math.min(...leads);
   if (drift <= DRIFTS_SECONDS[0]) state.slips = 0;
-  state.comparison = newComparison();
+  compareAfter(0);
   if (drift <= (DRIFTS_SECONDS[state.slips] ?? DRIFTS_SECONDS.at(-1))) return;
   state.slips++;
   restart(now());
@@ -190,6 +197,12 @@ function keepInStep() {
 
 function jump(seconds, moment = null) {
   Object.assign(state, { moment, slips: 0 });
+  // Chromium cannot find some times near the end of a FLAC file, and then gives the file up.
+  for (const { audio, failure } of tracks.filter(hasStumbled)) {
+    failure?.remove();
+    overtaken.delete(audio);
+    audio.load();
+  }
   restart(seconds);
 }
 
@@ -225,7 +238,7 @@ function clock(seconds) {
 }
 
 function showTime() {
-  const seconds = now();
+  const seconds = atEnd() ? data.seconds : now();
   if (seconds < view.start || seconds > view.start + view.length) look(seconds, view.length, 0.1);
   byId("time").textContent = `${clock(seconds)} / ${clock(data.seconds)}`;
   byId("seek").value = seconds;
