@@ -6,7 +6,7 @@
 
 const SKIP_SECONDS = 5;
 const END_SECONDS = 0.04; // A time this near the end is the end.
-// Tracks that are further apart than the first of these many seconds are started again together.
+// Tracks that are further apart than the first of these bounds are started again together.
 // If that fails the next holds, so that a browser that can do no better does not stutter for ever.
 const DRIFTS_SECONDS = [0.005, 0.005, 0.005, 0.02, 0.04, 0.1, 0.25];
 const SETTLING_MS = 500; // They are not compared for this long after a start.
@@ -196,7 +196,9 @@ function keepInStep() {
 }
 
 function jump(seconds, moment = null) {
-  Object.assign(state, { moment, slips: 0 });
+  state.moment = moment;
+  // A browser that has missed the closest bounds is not held to them again after every jump.
+  state.slips = Math.min(state.slips, DRIFTS_SECONDS.length - 3);
   // Chromium cannot find some times near the end of a FLAC file, and then gives the file up.
   for (const { audio, failure } of tracks.filter(hasStumbled)) {
     failure?.remove();
