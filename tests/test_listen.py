@@ -350,10 +350,16 @@ def test_no_track_is_sent_to_its_very_end_where_firefox_would_give_it_up(opened,
 
 def test_tracks_that_start_a_buffer_apart_are_brought_together(opened, made):
     page = opened(made / "out/mix")
-    page.evaluate(f"{AUDIO}[2].currentTime = 0.03")
-    times(page)
+    ahead_until_sought = """audio => Object.defineProperty(audio, "currentTime", {
+        configurable: true,
+        get() { return Reflect.get(HTMLMediaElement.prototype, "currentTime", audio) + 0.025; },
+        set(seconds) { delete audio.currentTime; audio.currentTime = seconds; },
+    }) && null"""
     page.click("#play")
+    until_in_step_after(page, 0.1)
+    page.locator("audio").nth(2).evaluate(ahead_until_sought)
     until_in_step_after(page, 1, within=0.006)
+    assert page.inner_text("#play") == "Pause"
 
 
 def test_a_solo_keeps_the_mutes_and_no_mute_is_lit_on_what_sounds(opened, made):
