@@ -186,7 +186,7 @@ def test_labels_name_the_tracks_whichever_names_the_turns_have(cli, copied, talk
     ],
 )
 def test_warnings_have_the_pages_names_and_clock(stored, shown):
-    assert for_the_page(stored, ["Ann", "source 1", "source_3"]) == shown
+    assert for_the_page(stored, {1: "Ann", 2: "source 1", 3: "source_3"}) == shown
 
 
 @pytest.mark.parametrize(

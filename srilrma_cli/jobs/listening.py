@@ -22,6 +22,7 @@ from ..files.report import (
     REPORT,
     Report,
     names_of,
+    numbers_of,
     output_frames,
     output_rate,
     read_report,
@@ -136,13 +137,14 @@ def _page(folder: Path, report: Report, sound: _Sound) -> str:
         own = report["settings"].get("ref_channel") == OWN
         about = "what was taken out of all the tracks" if own else residual_words(report)
         tracks.append(track(len(tracks), "Residual", residual["file"], about, role="residual"))
+    by_number = dict(zip(numbers_of(report), names, strict=True))
     data = {
         "about": recording_words(report),
         "seconds": seconds_of(report),
         "step": step,
         "gain": gain,
         "tracks": tracks,
-        "warnings": [for_the_page(warning, names) for warning in report["warnings"]],
+        "warnings": [for_the_page(warning, by_number) for warning in report["warnings"]],
         "moments": [m._asdict() for m in find_moments(report, turns, powers, step)],
     }
     template, style, script = (

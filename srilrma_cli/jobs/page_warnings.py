@@ -15,8 +15,8 @@ _TERMS = re.compile(
 )
 
 
-def for_the_page(warning: str, names: list[str]) -> str:
-    numbered = {str(number): name for number, name in enumerate(names, start=1)}
+def for_the_page(warning: str, names: dict[int, str]) -> str:
+    numbered = {str(number): name for number, name in names.items()}
 
     def worded(term: re.Match[str]) -> str:
         if term["numbers"]:
