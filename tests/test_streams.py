@@ -71,10 +71,11 @@ def test_every_microphone_of_an_array_is_kept(tmp_path, container, codec):
 
 @pytest.mark.parametrize(("container", "codec"), [("matroska", "flac"), ("mp4", "aac")])
 def test_streams_of_different_rates_and_starts(tmp_path, container, codec):
+    late = B * (np.arange(len(B)) > 1.2 * RATE)
     tracks = (
-        dual(soxr.resample(A + B, RATE, 48000), rate=48000),
+        dual(soxr.resample(A + late, RATE, 48000), rate=48000),
         mono(soxr.resample(A, RATE, 44100), rate=44100),
-        mono(B, stamp=lambda seconds: seconds if seconds > 0.9 else None),
+        mono(late, stamp=lambda seconds: seconds if seconds > 0.9 else None),
     )
     samples, file = opened(tmp_path, streamed(tmp_path, container, codec, *tracks))
     samples = soxr.resample(samples, file.rate, RATE)
@@ -84,7 +85,8 @@ def test_streams_of_different_rates_and_starts(tmp_path, container, codec):
 
 
 def test_a_start_between_two_milliseconds(tmp_path):
-    tracks = mono(A + B), mono(A), mono(B[8007:], stamp=lambda seconds: seconds + 8007 / RATE)
+    mix = A + np.pad(B[8007:], (8007, 0))
+    tracks = mono(mix), mono(A), mono(B[8007:], stamp=lambda seconds: seconds + 8007 / RATE)
     _, file = opened(tmp_path, streamed(tmp_path, "matroska", "flac", *tracks))
     assert file.track_names == {0: "stream 2", 1: "stream 3"}
 
