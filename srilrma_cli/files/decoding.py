@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
 import av
-import numpy as np
 
+from ..dsp.recording import stretches
 from .channel_order import encoded_order
 from .containers import opened
 from .failures import Damaged, Unreadable, Unusable, ffmpeg_reading
-from .streams import Microphone, left_out, mono_column
+from .streams import Microphone, microphone_columns, sorted_out
 from .structure import structure_of
 from .timeline import LEAD_IN_SECONDS, LONGEST_GAP_SECONDS
 from .unpacking import CHANGES, Unpacked
@@ -79,9 +79,8 @@ class Decoder:
         """Writes the samples as raw floats. Returns whether the file ends too soon."""
         if self._mics:
             used = [mic.stream for mic in self._mics]
-            for at in range(0, used[0].frames, _BLOCK):
-                block = [stream.read(at, at + _BLOCK)[:, column] for stream, column in self._mics]
-                scratch.write(np.stack(block, axis=1).tobytes())
+            for span in stretches(0, self._kept.frames, _BLOCK):
+                scratch.write(self._kept.read(*span).T.astype(used[0].dtype).tobytes())
             self._scratches.close()
         else:
             used = self._decode([scratch])
@@ -145,29 +144,32 @@ class Decoder:
     def _find_microphones(self, streams: list[_Stream]) -> None:
         self._use(streams)
         scratches = [self._scratches.enter_context(tempfile.TemporaryFile()) for _ in streams]  # noqa: SIM115
-        mics = {}
+        mics, origins = {}, {}
         for stream, sound in zip(streams, self._decode(scratches), strict=True):
-            column = mono_column(sound, stream.rate, stream.lossy)
-            if column is None:
+            columns = microphone_columns(sound, stream.rate, stream.lossy)
+            if not columns:
                 self._scratches.close()
                 self._choose([stream], len(streams))
                 return
-            mics[stream.number] = Microphone(sound, column)
+            for column in columns:
+                side = (" left", " right")[column] if columns[1:] else ""
+                name = f"{stream.number}{side}"
+                mics[name] = Microphone(sound, column)
+                origins[name] = stream, (stream.title or f"stream {stream.number}") + side
         for mic in mics.values():
             if mic.stream.failure:
                 raise mic.stream.failure
-        spare = left_out(mics, min(stream.rate for stream in streams), self.lossy)
-        kept = [stream for stream in streams if stream.number not in spare]
-        self._mics = [mics[stream.number] for stream in kept]
+        self._kept, spare = sorted_out(mics, min(stream.rate for stream in streams), self.lossy)
+        kept = [name for name in mics if name not in spare]
+        self._mics = [mics[name] for name in kept]
         self.channels, self.order = len(kept), list(range(len(kept)))
-        self.track_names = {n: s.title or f"stream {s.number}" for n, s in enumerate(kept)}
-        coarsest = max(kept, key=lambda stream: stream.lossy)
+        self.track_names = {n: origins[name][1] for n, name in enumerate(kept)}
+        coarsest = max((origins[name][0] for name in kept), key=lambda stream: stream.lossy)
         self.codec, self.lossy = coarsest.codec, coarsest.lossy
         if spare:
-            causes = ", and ".join(f"stream {number} {cause}" for number, cause in spare.items())
+            causes = ", and ".join(f"stream {name} {cause}" for name, cause in spare.items())
             self.warnings.append(
-                f"audio {causes}, so channels 1 to {len(kept)} are streams "
-                f"{', '.join(str(stream.number) for stream in kept)}"
+                f"audio {causes}, so channels 1 to {len(kept)} are streams {', '.join(kept)}"
             )
 
     def _decode(self, scratches: Sequence[IO[bytes]]) -> list[Unpacked]:

@@ -24,10 +24,9 @@ class Unpacked:
     """
 
     def __init__(self, scratch: IO[bytes], rate: int, channels: int, dtype: str) -> None:
-        self._scratch, self.rate, self.channels, self._dtype = scratch, rate, channels, dtype
+        self._scratch, self.rate, self.channels, self.dtype = scratch, rate, channels, dtype
         self._width = channels * np.dtype(dtype).itemsize
         self.frames, self.peak = 0, 0.0
-        self.sounding = (0, 0)  # from the first frame that is not silence to the last
         self.failure: Exception | None = None  # it matters only if this stream is used
         self.truncated = self.late = False
         self._lost: list[Gap] = []
@@ -37,11 +36,11 @@ class Unpacked:
         codec = stream.codec_context
         codec.options = {"err_detect": "crccheck+explode"}
         self._coded_rate, self._began = codec.sample_rate, self.frames / self.rate
-        self._packer = av.AudioResampler("dbl" if self._dtype == "float64" else "flt")
+        self._packer = av.AudioResampler("dbl" if self.dtype == "float64" else "flt")
         self._resampler = None
         if self._coded_rate != self.rate:
             self._resampler = soxr.ResampleStream(
-                self._coded_rate, self.rate, self.channels, self._dtype
+                self._coded_rate, self.rate, self.channels, self.dtype
             )
         # Plain samples of unknown length always end in a short packet.
         self._plain = codec.codec.canonical_name.startswith("pcm_")
@@ -65,7 +64,7 @@ class Unpacked:
             time = None if frame.pts is None else frame.time
             for packed in self._packer.resample(frame):
                 plane = memoryview(packed.planes[0])
-                flat = np.frombuffer(plane, self._dtype, packed.samples * self.channels)
+                flat = np.frombuffer(plane, self.dtype, packed.samples * self.channels)
                 if len(flat):
                     self._write(self.timeline.add(flat.reshape(-1, self.channels), time))
 
@@ -73,7 +72,7 @@ class Unpacked:
         """In a file that is `harmed`, every gap is a loss, however quiet its edges."""
         self._write(self.timeline.finish())
         if self._resampler:
-            nothing = np.zeros((0, self.channels), self._dtype)
+            nothing = np.zeros((0, self.channels), self.dtype)
             self._store(self._resampler.resample_chunk(nothing, last=True))
         self.late |= self.timeline.late
         lost = self.timeline.gaps if harmed else self.timeline.losses
@@ -88,7 +87,7 @@ class Unpacked:
     def read(self, start: int, stop: int) -> np.ndarray:
         self._scratch.seek(start * self._width)
         content = self._scratch.read((stop - start) * self._width)
-        return np.frombuffer(content, self._dtype).reshape(-1, self.channels)
+        return np.frombuffer(content, self.dtype).reshape(-1, self.channels)
 
     @property
     def warnings(self) -> list[str]:
@@ -114,10 +113,9 @@ class Unpacked:
             self._store(self._resampler.resample_chunk(block) if self._resampler else block)
 
     def _store(self, block: np.ndarray) -> None:
-        start, self.frames = self.frames, self.frames + len(block)
+        self.frames += len(block)
         if not block.any():  # a hole in the file takes no space
             self._scratch.seek(block.nbytes, os.SEEK_CUR)
             return
         self._scratch.write(block.tobytes())
-        self.sounding = self.sounding[0] if self.sounding[1] else start, self.frames
         self.peak = max(self.peak, float(np.abs(block).max()))

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.recording import Recording
 from .processed import processed_channel
+from .redundancy import own_moments
 from .relations import LIVELY, STEADY, coherence, related_groups, spread
 from .statistics import Statistics
 
@@ -29,17 +31,23 @@ class Fault:
 def find_faults(
     stats: Statistics,
     numbers: list[int],
-    step: float,
+    recording: Recording,
     bins: int,
     close: bool,
     known: dict[int, Fault],
 ) -> dict[int, Fault]:
     """Faults by row of the stats. `numbers` name the rows; only the lowest `bins` hold signal."""
-    faults = dict(known)
+    faults, step = dict(known), recording.step
     power = stats.power.mean(axis=1)
     for row in np.flatnonzero(power <= _INAUDIBLE * power.max()).tolist():
         stuck = stats.low[row] == stats.high[row] != 0
         faults[row] = Fault(f"is silent (stuck at {stats.low[row]:.4g})" if stuck else "is silent")
+
+    def redundant(row: int, parts: list[int], taps: np.ndarray) -> bool:
+        peaks = np.maximum(stats.high, -stats.low)[[row, *parts]]
+        return not own_moments(
+            recording, numbers[row] - 1, [numbers[n] - 1 for n in parts], taps, peaks
+        )
 
     live = [row for row in range(len(numbers)) if row not in faults]
     # The two channels of stereo music are alike in the typical bin, but differ in a few loud ones.
@@ -48,16 +56,21 @@ def find_faults(
         row, recipe = _recorders_mix(stats, live, step, bins, found) if close else found
         live.remove(row)
         parts = _contributors(recipe, power, row)
-        if len(parts) != 1 or not distinct[row, parts[0]]:
+        stereo = len(parts) == 1 and distinct[row, parts[0]]
+        used = np.flatnonzero(recipe).tolist()
+        if not stereo and redundant(row, used, recipe[used, None]):
             kind = "a copy of channel" if len(parts) == 1 else "a mix of channels"
             faults[row] = Fault(f"is {kind} {', '.join(str(numbers[n]) for n in parts)}", recipe)
 
     alike = ~distinct & (np.median(coherence(stats, bins), axis=0) > 1 - _COPY_IN_TYPICAL_BIN)
-    for row in live[::-1]:
-        for other in [other for other in live if other < row and alike[row, other]][:1]:
+    for other, row in np.argwhere(np.triu(alike, 1)).tolist():
+        if row in faults or other in faults:
+            continue
+        response = stats.cross[:, row, other] / (stats.spectra[:, other] + 1e-300)
+        taps = np.fft.fftshift(np.fft.irfft(response))[None, 1:]
+        if redundant(row, [other], taps):
             cause = f"is a delayed or filtered copy of channel {numbers[other]}"
             faults[row] = Fault(cause, np.zeros(len(numbers)))
-            live.remove(row)
     return faults
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dsp.recording import Recording
+from .redundancy import own_moments, read_probes
 
-_PROBES, _PROBE_SECONDS = 48, 0.05  # read from all over the recording
 _LEAST_GAIN = 1.7  # recorders keep the copy 6 to 20 dB down
 # The share of the treble that a copy leaves unexplained. Lossy coding leaves up to this much,
 # and a neighbouring microphone leaves more.
@@ -46,10 +46,7 @@ def find_safety_copies(recording: Recording, channels: list[int]) -> list[Safety
     """Among `channels`, those that are another one turned down, apart from its peaks."""
     if len(channels) < 3:  # one microphone and its copy cannot be separated anyway
         return []
-    length = min(round(_PROBE_SECONDS * recording.rate), recording.frames)
-    starts = np.unique(np.linspace(0, recording.frames - length, _PROBES).astype(int)).tolist()
-    probes = np.stack([recording.read(at, at + length)[channels] for at in starts], axis=1)
-    probes = np.nan_to_num(probes, posinf=0, neginf=0)  # the checks will refuse those
+    probes = read_probes(recording, channels)
     scale = np.abs(probes).max() or 1.0
     probes /= scale
     levels = probes.std(axis=2).mean(axis=1)
@@ -57,7 +54,11 @@ def find_safety_copies(recording: Recording, channels: list[int]) -> list[Safety
     for main, copy in permutations(np.argsort(-levels).tolist(), 2):
         fresh = main not in copies and copy not in copies
         if fresh and levels[main] > levels[copy] and (match := _match(probes[main], probes[copy])):
-            copies[copy] = SafetyCopy(channels[copy], channels[main], match[0], scale * match[1])
+            found = SafetyCopy(channels[copy], channels[main], match[0], scale * match[1])
+            peaks = scale * np.abs(probes[[copy, main]]).max(axis=(1, 2))
+            taps = np.array([[1 / found.gain]])
+            if not own_moments(recording, found.channel, [found.main], taps, peaks):
+                copies[copy] = found
     return list(copies.values())
 
 
