@@ -12,9 +12,11 @@ from rooms import around, line, record, voice
 from scenes import RATE, snr
 
 from srilrma_cli import separate
+from srilrma_cli.dsp.recording import InMemory
 from srilrma_cli.files.broadcast import Timestamp, bext_chunk
 from srilrma_cli.files.inputs import Input
 from srilrma_cli.files.wav import wav_header
+from srilrma_cli.prepare.continuity import ran_together
 
 DAY = 86400 * RATE
 
@@ -76,6 +78,85 @@ def test_each_track_goes_on_in_its_own_next_file(tmp_path, room, stamped):
         for m in ((0, 1), (1, 0))[k]
     ]
     assert np.allclose(read(paths)[0], room[0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Tr1 Tr10 Tr1_0001 Tr10_0001",
+        "mic mic2 mic-3 mic2-3",
+        "Ann Anna Ann_2 Anna_2",
+        "file7 file8 file9 file10",
+    ],
+)
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 1, 3, 0)])
+def test_tracks_are_paired_however_the_parts_are_numbered(tmp_path, room, names, order):
+    names, parts = [f"{name}.wav" for name in names.split()], np.split(room[0], [70001])
+    paths = [write(tmp_path / names[n], parts[n // 2][:, n % 2], 9 + n // 2 * 70001) for n in order]
+    assert read(paths)[1].joined == [names[::2], names[1::2]]
+
+
+@pytest.mark.parametrize("seconds", [0.25, 1.5, 40])
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_part_that_starts_late_follows_silence(tmp_path, channels, seconds):
+    parts = [np.c_[voice(k, 3), voice(k + 9, 3)][:, :channels].astype("f4") for k in range(3)]
+    gap = round(seconds * RATE)
+    paths = [write(tmp_path / f"{k}.wav", parts[k], 9 + k * (3 * RATE + gap)) for k in (2, 0, 1)]
+    samples, recording = read(paths)
+    silence = np.zeros((gap, channels))
+    assert np.array_equal(samples, np.vstack([parts[0], silence, parts[1], silence, parts[2]]))
+    assert f"1.wav starts {seconds:.1f} s after 0.wav ends" in recording.warnings[0]
+
+
+@pytest.mark.parametrize("stamped", [True, False])
+@pytest.mark.parametrize("overlap", [100, 3 * RATE])
+def test_what_two_parts_both_hold_is_read_once(tmp_path, room, overlap, stamped):
+    start = 7 * RATE - overlap
+    first = write(tmp_path / "a.wav", room[0][: 7 * RATE], 9 if stamped else None)
+    second = write(tmp_path / "b.wav", room[0][start:], 9 + start if stamped else None)
+    assert np.array_equal(read([second, first])[0], room[0].astype("f4"))
+
+
+def test_times_do_not_join_recorders_that_ran_together(tmp_path, room):
+    paths = [write(tmp_path / f"{m}.wav", room[0][:, m], 9 + m * 13 * RATE) for m in range(2)]
+    assert not read(paths)[1].joined
+
+
+def test_two_recorders_that_pause_together_keep_their_own_parts(tmp_path):
+    starts = {"a_1": 0, "b_1": 0.5, "a_2": 4.2, "b_2": 5}
+    paths = [
+        write(tmp_path / f"{name}.wav", voice(seed, 3), 9 + round(start * RATE))
+        for seed, (name, start) in enumerate(starts.items())
+    ]
+    assert read(paths)[1].joined == [["a_1.wav", "a_2.wav"], ["b_1.wav", "b_2.wav"]]
+
+
+@pytest.mark.parametrize("phone_time", [None, 77 * RATE])
+def test_equal_parts_with_one_time_are_joined_beside_a_phone(tmp_path, room, phone_time):
+    paths = [write(tmp_path / f"{k}.wav", part, 9) for k, part in enumerate(np.split(room[0], 3))]
+    phone = write(tmp_path / "phone.wav", room[0][999:, 0], phone_time)
+    assert read([*paths, phone])[1].joined == [["0.wav", "1.wav", "2.wav"]]
+
+
+@pytest.mark.parametrize("pause", [0, RATE])
+def test_mono_chapters_are_placed_by_a_recorder_that_heard_them(tmp_path, room, pause):
+    camera, recorder = room[0].T * 0.05 / room[0].std()
+    paths = [tmp_path / f"GH0{k}0007.mp4" for k in (1, 2)]
+    for path, chapter in zip(paths, (camera[: 6 * RATE - pause], camera[6 * RATE :]), strict=True):
+        path.write_bytes(encoded(tmp_path, "mp4", "aac", np.c_[chapter]))
+    with ExitStack() as cleanup:
+        given = paths[1], write(tmp_path / "zoom.wav", recorder[999:]), paths[0]
+        recording = Input(given, cleanup)
+        assert recording.joined == [["GH010007.mp4", "GH020007.mp4"]]
+        second = recording.files[0].read(5 * RATE, 11 * RATE)[0]
+    found = np.correlate(second, camera[8 * RATE : 9 * RATE]).argmax()
+    assert found == pytest.approx(3 * RATE, abs=16)
+
+
+def test_padding_does_not_make_two_chapters_seem_simultaneous():
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 3 * RATE, 1))
+    chapters = [InMemory(np.pad(each, ((1024, 1024), (0, 0))), RATE) for each in noise]
+    assert not ran_together(*chapters)
 
 
 def test_lossy_parts_are_joined_as_given_and_the_doubt_is_told(tmp_path, room):

@@ -10,9 +10,10 @@ from .audio import AudioFile
 
 
 class Parts:
-    """Prepared files of one rate and channel count, end to end. It reads like an `AudioFile`."""
+    """Prepared files of one rate and channel count, in turn. It reads like an `AudioFile`."""
 
-    def __init__(self, files: list[AudioFile], notices: list[str]) -> None:
+    def __init__(self, files: list[AudioFile], gaps: list[int], notices: list[str]) -> None:
+        """`gaps` are the frames of silence between files. A negative one trims the earlier."""
         first = files[0]
         self.files, self.name, self.kind = files, first.name, first.kind
         self.rate, self.channels, self.step = first.rate, first.channels, max(f.step for f in files)
@@ -20,15 +21,15 @@ class Parts:
         self.track_names = first.track_names
         self.order_known = all(file.order_known for file in files)
         self.warnings = named_warnings(files) + notices
-        *self._starts, self.frames = accumulate((file.frames for file in files), initial=0)
+        steps = (file.frames + gap for file, gap in zip(files, [*gaps, 0], strict=True))
+        *self._starts, self.frames = accumulate(steps, initial=0)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        pieces = [
-            file.read(low - at, high - at)
-            for file, at in zip(self.files, self._starts, strict=True)
-            for low, high in overlapping([(at, at + file.frames)], start, stop)
-        ]
-        return np.hstack([np.empty((self.channels, 0)), *pieces])
+        samples = np.zeros((self.channels, max(min(stop, self.frames) - start, 0)))
+        for file, at in zip(self.files, self._starts, strict=True):
+            for low, high in overlapping([(at, at + file.frames)], start, stop):
+                samples[:, low - start : high - start] = file.read(low - at, high - at)
+        return samples
 
 
 def named_warnings(files: Sequence[AudioFile | Parts]) -> list[str]:

@@ -13,6 +13,7 @@ _NEAR = 1024  # samples on each side of a seam, from which the predictor is lear
 _SIDE_SECONDS, _FRAME_SECONDS, _SPECTRUM_BINS = 8, 0.024, 128  # the bins reach 5 kHz
 _EXCERPT_SECONDS = 30
 _AT_ONCE = 0.3  # correlation of two files' changes of level, past which they ran together
+_EDGE_TICKS = 8  # of 20 ms; an encoder's padding makes any two files start and end alike
 _SAME_SETUP = 0.5  # correlation of two excerpts' spatial fine structure; other setups give 0
 
 
@@ -77,18 +78,19 @@ def ran_together(one: Recording, other: Recording) -> bool:
     """Whether their levels move together from the start."""
     tick = one.rate // 50
     length = min(one.frames, other.frames, _EXCERPT_SECONDS * one.rate) // tick * tick
-    if length < 2 * tick:
+    if length < (2 * _EDGE_TICKS + 2) * tick:
         return False
     changes = []
     for recording in (one, other):
         treble = np.diff(recording.read(0, length).reshape(recording.channels, -1, tick))
         power = np.nan_to_num(np.abs(treble).mean(axis=(0, 2)))
-        changes.append(np.diff(np.log(power + 1e-3 * power.mean() + 1e-300)))
+        levels = np.log(power + 1e-3 * power.mean() + 1e-300)
+        changes.append(np.diff(levels[_EDGE_TICKS:-_EDGE_TICKS]))
     return _correlation(*changes) > _AT_ONCE
 
 
-def same_setup_later(earlier: Recording, later: Recording) -> bool:
-    """Whether the same microphones, in the same places, recorded them at different times.
+def same_setup(earlier: Recording, later: Recording) -> bool:
+    """Whether the same microphones, in the same places, recorded them.
 
     A room leaves a fine pattern over frequency in the phase differences between two microphones,
     which no other pair has. This still shows where a lossy codec has blurred the seam.
@@ -108,10 +110,32 @@ def same_setup_later(earlier: Recording, later: Recording) -> bool:
         phases = stats.phase_cross[4:256, 0, 1:] / stats.power.shape[1]
         # Second differences remove the smooth part, which two arrays of one make would share.
         patterns.append(np.diff(phases, 2, axis=0).ravel())
-    if _correlation(patterns[0], patterns[1], 1e-3 * len(patterns[0])) < _SAME_SETUP:
-        return False
-    groups = link_tracks([Track(earlier, 0), Track(later, 0)], lambda *_: None)
-    return len({group.root for group in groups}) == 2
+    return _correlation(patterns[0], patterns[1], 1e-3 * len(patterns[0])) >= _SAME_SETUP
+
+
+def span_within(witness: Recording, part: Recording) -> tuple[float, float] | None:
+    """When `part` starts and ends, in seconds of `witness`. None if they share no sound."""
+    tracks = [Track(recording, 0) for recording in (witness, part)]
+    groups = link_tracks(tracks, lambda *_: None)
+    if len({group.root for group in groups}) > 1:
+        return None
+    return tracks[1].on(groups[-1].clock).span
+
+
+def repeated_frames(earlier: Recording, later: Recording) -> int:
+    """How many frames from the end of one are written again, exactly, at the start of the other."""
+    length = min(earlier.frames - 1, later.frames - 1, _EXCERPT_SECONDS * earlier.rate)
+    if length < _ORDER:
+        return 0
+    tail, head = earlier.read(earlier.frames - length, earlier.frames), later.read(0, length)
+    if len(np.unique(tail[:, -_ORDER:], axis=1).T) < _ORDER // 4:  # Silence matches anywhere.
+        return 0
+    ends = np.arange(_ORDER, length + 1)
+    for back in range(1, _ORDER):  # This spares nearly all of the long comparisons below.
+        ends = ends[np.all(head[:, ends - back] == tail[:, [-back]], axis=0)]
+    # A loop matches in many places, and so says nothing.
+    repeats = len(ends) == 1 and np.array_equal(tail[:, -ends[0] :], head[:, : ends[0]])
+    return int(ends[0]) if repeats else 0
 
 
 def _correlation(one: np.ndarray, other: np.ndarray, floor: float = 1e-300) -> float:
