@@ -137,3 +137,12 @@ def test_one_declaration_gives_the_flag_the_config_key_and_the_check(cli, mix_fi
             Path("c.toml").write_text(f"{name} = {option.kind.low - 1}")
             error = cli("separate", mix_file, "-o", "out", "--config", "c.toml", code=2).stderr
             assert f"from {option.kind.low} to {option.kind.high}" in error
+
+
+def test_a_plain_separation_imports_none_of_scipys_slow_parts(mix_file):
+    """Each of them takes longer to import than a short recording takes to separate."""
+    command = [sys.executable, "-X", "importtime", "-m", "srilrma_cli", "separate", mix_file]
+    run = subprocess.run(
+        [*command, "-o", mix_file.parent / "out"], capture_output=True, text=True, check=True
+    )
+    assert not any(f"scipy.{name}" in run.stderr for name in ("signal", "optimize", "ndimage"))

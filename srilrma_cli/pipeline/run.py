@@ -10,6 +10,7 @@ from ..engine.stages import StageLog
 from ..options import Settings
 from ..prepare.checks import Checks, check_channels
 from ..prepare.dereverberated import Dereverberated
+from ..prepare.extras import Folded, Subtracted, find_extras
 from ..prepare.plan import make_plan
 from ..prepare.rate_label import rate_notices
 from ..prepare.repaired import RepairedRecording
@@ -39,9 +40,17 @@ def prepare(
     """`on_checked` sees the channels' checks even if the recording is then refused."""
     check_block_size(recording.frames, recording.rate, settings, len(selection.channels))
     recording, timing = synchronise(recording, selection.channels, settings.ref_channel)
+    # Saved filters are applied to the channels as they were recorded.
+    extras = [] if settings.save_filters else find_extras(recording, selection.channels)
+    if extras:
+        recording = Subtracted(recording, extras)
     if copies := find_safety_copies(recording, selection.channels):
         recording = Unclipped(recording, copies)
     checks = check_channels(recording, selection, settings, timing, copies)
+    heard = [selection.channels[row] for row in checks.owners.rows] if checks.owners else []
+    if unheard := [extra for extra in extras if extra.channel not in heard]:
+        recording = Folded(recording, unheard, heard or selection.channels)
+        checks = check_channels(recording, selection, settings, timing, copies)
     on_checked(checks)
     plan = make_plan(selection, settings, checks)
     patched = (

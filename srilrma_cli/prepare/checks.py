@@ -171,7 +171,7 @@ def _find_faults(
     """The faults of `close` microphones or else of an array, and how many bins hold signal."""
     bins, numbers = working_band(stats, recording.rate)[1], [channel + 1 for channel in channels]
     known = {channels.index(copy.channel): _safety_fault(copy, channels) for copy in copies}
-    faults = find_faults(stats, numbers, recording.step, bins, close, known)
+    faults = find_faults(stats, numbers, recording, bins, close, known)
     live = [row for row in range(len(channels)) if row not in faults]
     return faults | (find_hissing if close else find_outsiders)(stats, live, bins), bins
 

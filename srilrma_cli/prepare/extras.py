@@ -7,7 +7,6 @@ it tells a fit nothing new. So what it repeats is subtracted, which leaves a tra
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ..dsp.recording import Recording
 from ..dsp.spans import Span, total
@@ -95,7 +94,8 @@ def _usual_weights(own: np.ndarray, others: np.ndarray) -> np.ndarray | None:
     loud = np.flatnonzero(power > np.median(power))
     if not len(loud):
         return None
-    fits = np.array([nnls(others[:, n].T, own[n], maxiter=100 * len(others))[0] for n in loud])
+    # A mix only adds its parts, so a fit that needs a negative weight is not of a mix.
+    fits = np.array([np.linalg.lstsq(others[:, n].T, own[n])[0] for n in loud]).clip(min=0)
     # A probe in which a part is silent says nothing of its weight, so each fit is tried on all.
     left = np.sum((own[loud] - np.tensordot(fits, others[:, loud], 1)) ** 2, axis=2) / power[loud]
     agreeing = np.mean(left < _EXACT, axis=1)

@@ -5,11 +5,9 @@ Sums or probes can propose a copy or a mix, but a brief remark hardly shows in t
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import binary_opening
-from scipy.signal import oaconvolve
 
 from ..dsp.recording import Recording, stretches
-from ..dsp.spans import Span, overlapping, runs, widened
+from ..dsp.spans import Span, joined, overlapping, runs, widened
 
 _PROBES, _PROBE_SECONDS = 48, 0.05
 _HOP_SECONDS, _HOPS_A_READ = 0.064, 64  # A moment lasts two hops.
@@ -51,7 +49,7 @@ def own_moments(
         samples = recording.read(first, last)[[channel, *parts]]
         samples = np.nan_to_num(samples, posinf=0, neginf=0)  # The checks will refuse those.
         offsets = samples.mean(axis=1, keepdims=True)
-        heard = oaconvolve(samples[1:] - offsets[1:], taps, "same", axes=1)
+        heard = _filtered(samples[1:] - offsets[1:], taps)
         # Only the parts say where clipping may be, so the channel's own sound cannot hide itself.
         sizes = np.abs(np.vstack([heard.sum(axis=0), samples[1:] - offsets[1:]]))
         quiet = np.all(sizes <= _UNCLIPPED * peaks[:, None], axis=0)
@@ -70,9 +68,18 @@ def own_moments(
     brief, lasting = _IF_CODED if coded else _IF_EXACT
     voice, treble = share[:_VOICE_BANDS].max(axis=0), share[_VOICE_BANDS:].max(axis=0, initial=0)
     # A codec that runs out of bits spoils a single moment.
-    more = binary_opening((voice > brief) | (treble > _IN_TREBLE), np.ones(1 + coded))
-    more |= binary_opening(voice > lasting, np.ones(_SYLLABLE_HOPS))
-    return overlapping([(a * hop, (b + 1) * hop) for a, b in runs(more)], 0, recording.frames)
+    more = [(a, b) for a, b in runs((voice > brief) | (treble > _IN_TREBLE)) if b - a > coded]
+    more += [(a, b) for a, b in runs(voice > lasting) if b - a >= _SYLLABLE_HOPS]
+    return overlapping([(a * hop, (b + 1) * hop) for a, b in joined(more)], 0, recording.frames)
+
+
+def _filtered(signals: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """SciPy has this too, but importing it would take longer than a short recording's fit."""
+    if taps.shape[1] == 1:
+        return signals * taps
+    size, middle = 1 << (signals.shape[1] + taps.shape[1]).bit_length(), (taps.shape[1] - 1) // 2
+    whole = np.fft.irfft(np.fft.rfft(signals, size) * np.fft.rfft(taps, size))
+    return whole[:, middle : middle + signals.shape[1]]
 
 
 def _band_powers(waves: np.ndarray, hop: int, rate: int, faders: bool) -> np.ndarray:
