@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.recording import Recording
-from ..dsp.spans import Span, joined, overlapping, runs, widened
+from ..dsp.spans import Span, joined, overlapping, runs
 from ..errors import InputError
 from ..options import Settings
 from .absences import absent_frames
@@ -75,10 +75,12 @@ class Checks:
         return flags
 
     def out(self, row: int, channel: int) -> tuple[Span, ...]:
-        """The samples in which a channel was not recorded, or did not hear the room."""
-        frames = runs(widened(self.outages[row].frames, 1, 1)) if row in self.outages else []
-        outages = [(start * self.stats.frame, stop * self.stats.frame) for start, stop in frames]
-        return joined([*self.timing.absent(channel), *outages])
+        """The samples in which a channel was not recorded, or did not hear the room. They reach as
+        far as the whole frames that are set aside around such a time."""
+        frame, frames = self.stats.frame, self.outages[row].frames if row in self.outages else []
+        spans = [(start * frame, stop * frame) for start, stop in runs(np.array(frames, bool))]
+        spans += self.timing.absent(channel)
+        return joined(((a // frame - 1) * frame, (1 - -b // frame) * frame) for a, b in spans)
 
 
 def check_channels(
