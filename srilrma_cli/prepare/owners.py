@@ -105,7 +105,8 @@ def _two_people(leads: Leads, pair: tuple[int, int], shares: dict[int, float]) -
     neighboured = [_neighbours(leads, mic) for mic in pair]
     if set.intersection(*neighboured):
         return False  # They are one device, such as an Ambisonic microphone's figures-of-eight.
-    if all(neighboured) or (round_trip is not None and not apart):
+    twinned = np.sum((greatest + greatest.T)[list(pair)] < _TWINS_DB) > len(pair)
+    if all(neighboured) or twinned or (round_trip is not None and not apart):
         # A head or a case shadows only the treble, whereas nearness raises the bass as well.
         in_bass = sum(leads.in_bass(*way) for way in ways)
         if contrast < _CLOSE_IN_ARRAY_DB or in_bass < _CLOSE_DB:
