@@ -1,10 +1,9 @@
-"""Runs the pipeline on drawn scenes for the judge's fit, and keeps what is slow to compute."""
+"""Runs the pipeline on drawn scenes for the judge's fit."""
 
-import hashlib
-import pickle
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -14,12 +13,12 @@ from srilrma_cli.dsp.recording import InMemory
 from srilrma_cli.dsp.stft import Stft
 from srilrma_cli.dsp.threads import using_threads
 from srilrma_cli.files.priors import load_knowledge
-from srilrma_cli.judge import choice, evidence
+from srilrma_cli.judge import choice
+from srilrma_cli.judge.model import table_of
 from srilrma_cli.judge.verdict import check_result
 from srilrma_cli.pipeline import result, run
 from srilrma_cli.prepare.selection import select_channels
 from srilrma_cli.resolving import resolve
-from srilrma_cli.separators import RECIPES
 
 MORE_BLEED = 3  # times the amplitude: drawn close microphones hardly ever fail without it
 
@@ -47,12 +46,41 @@ class Bled(Drawn):
         return Drawn(self.folder).images
 
 
-def analysed(scene, turns=(), **options):
+class Examples(NamedTuple):
+    question: str
+    names: list[str]
+    table: np.ndarray  # (example, feature)
+    answers: np.ndarray  # (example, answer)
+    importance: np.ndarray
+
+    @classmethod
+    def of(cls, question, features, answers, importance=1):
+        """Only those that have some importance."""
+        table = table_of(features, list(features)).reshape(-1, len(features)).astype("f4")
+        answers = np.reshape(answers, (len(table), -1))
+        importance = np.broadcast_to(np.reshape(importance, (-1, answers.shape[1])), answers.shape)
+        kept = importance.any(axis=1)
+        return cls(
+            question, list(features), table[kept], answers[kept], np.float32(importance[kept])
+        )
+
+
+def _given(scene, turns, options):
     settings, recording = resolve(options), InMemory(*scene.read())
     knowledge = replace(load_knowledge(settings), turns=turns)
-    selection = select_channels(recording.channels, recording.rate, settings, knowledge)
-    with using_threads(1):
-        return run.analyse(recording, selection, settings)
+    return (
+        recording,
+        select_channels(recording.channels, recording.rate, settings, knowledge),
+        settings,
+    )
+
+
+def prepared(scene, **options):
+    return run.prepare(*_given(scene, (), options))
+
+
+def analysed(scene, turns=(), **options):
+    return run.analyse(*_given(scene, turns, options))
 
 
 def separated(scene, analysis):
@@ -82,31 +110,26 @@ def answering(module, **answers):
 
 
 @contextmanager
-def remembering(folder):
-    """Within it, trials and separations are computed once, and then read from `folder`."""
+def remembering():
+    """Within it, one scene's search and turns are worked out once, whatever else is varied."""
+    known = {}
 
-    def remembered(key, compute):
-        path = folder / f"{hashlib.sha256(pickle.dumps(key)).hexdigest()[:24]}.pickle"
-        if not path.exists():
-            path.write_bytes(pickle.dumps(compute()))
-        return pickle.loads(path.read_bytes())
+    def once(compute, key):
+        def remembered(*given):
+            if (at := (compute, key(*given))) not in known:
+                known[at] = compute(*given)
+            return known[at]
 
-    def weigh(signal, rate, fewest=1, compute=evidence.weigh):
-        key = hashlib.sha256(signal.tobytes()).digest(), rate, max(fewest, 1)
-        if key not in weighed:
-            bare = remembered(key, lambda: replace(compute(signal, rate, fewest), signal=None))
-            weighed[key] = replace(bare, signal=signal)
-        return weighed[key]
+        return remembered
 
-    def recipe(name, compute, segment, rng, log):
-        guide = segment.guide and [segment.guide.places.delays.tolist(), segment.guide.spans]
-        about = name, segment.sources, segment.noisy and segment.sources == 1, guide
-        return remembered(
-            (segment.signal.tobytes(), repr(about)), lambda: compute(segment, rng, log)
-        )
-
-    weighed, recipes = {}, {name: partial(recipe, name, each) for name, each in RECIPES.items()}
-    with patch.object(evidence, "weigh", weigh), patch.dict(RECIPES, recipes):
+    proposed = once(choice.Evidence.proposed, lambda signal, _, fewest: (signal.tobytes(), fewest))
+    with (
+        patch.object(choice.Evidence, "proposed", proposed),
+        patch.object(
+            choice, "search", once(choice.search, lambda evidence, limits: (id(evidence), limits))
+        ),
+        patch.object(choice, "hear", once(choice.hear, lambda _, found: id(found))),
+    ):
         yield
 
 
@@ -114,12 +137,6 @@ def chosen(scene, **answers):
     """The analysis of a scene, where the judge gives those answers."""
     with answering(choice, **answers):
         return analysed(scene, ref_channel=1)
-
-
-def items(features):
-    """One dictionary for each item."""
-    columns = np.broadcast_arrays(*map(np.atleast_1d, features.values()))
-    return [dict(zip(features, map(float, row), strict=True)) for row in zip(*columns, strict=True)]
 
 
 def only(features, names):

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from scenes import RATE, snr
 from scipy.signal import resample_poly
 
 from srilrma_cli import InputError, SettingsError, separate
+from srilrma_cli.judge import choice
 
 # Ann (2), Bob (4) and Cy (3) are in order of delay. Bob cuts in, and makes one short remark.
 ANN, BOB, CY = (2, 25), (4, 90), (3, 150)
@@ -205,14 +207,18 @@ def test_one_short_remark_is_never_lost_in_silence():
     assert best_snr(images, separate(mix, RATE, sources=3, iterations=60).sources).min() > 15
 
 
-def test_speech_that_is_taken_for_a_knock_goes_to_the_residual_and_is_reported(monkeypatch):
+def test_speech_that_is_taken_for_a_knock_still_goes_to_a_talker_and_has_a_turn(monkeypatch):
+    def without_the_rarest(*given, search=choice.search):
+        found = search(*given)
+        rarest = min(found.groups, key=lambda group: found.evidence.features["bins"][group[0]])
+        return replace(found, groups=[group for group in found.groups if group != rarest])
+
     mix, images = meeting([*MOVE[:4], (*CY, 20, 23), (*ANN, 24, 28)], 29, ring(4, 0.04))
-    first_two = property(lambda self: np.where(np.arange(len(self.distinct)) < 2, 9.0, -9.0))
-    monkeypatch.setattr("srilrma_cli.judge.evidence.Evidence.wanted", first_two)
+    monkeypatch.setattr(choice, "search", without_the_rarest)
     found = separate(mix, RATE, iterations=60)
     assert len(found.sources) == 2
-    assert snr(images[2, during(19.8, 23.5), 0], found.residual[during(19.8, 23.5)]) > 10
-    assert "given to no talker" in found.warnings[0]
+    assert snr(images[2, during(20, 23), 0], found.sources[:, during(20, 23)].sum(axis=0)) > 10
+    assert flags([turn[1:] for turn in found.turns], 29)[2020:2280].all()
 
 
 def test_two_voices_from_one_direction_are_reported():

@@ -1,7 +1,7 @@
 """What the judge chooses with no flags, and how far it trusts the result."""
 
 import json
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from scenes import RATE, snr
 from scipy.signal import fftconvolve, resample_poly
 
 from srilrma_cli import separate
-from srilrma_cli.judge import choice, model, verdict
+from srilrma_cli.judge import choice, model
 from srilrma_cli.judge.evidence import Evidence
 
 
@@ -28,10 +28,12 @@ def duet(azimuths, players=(voice, voice), seconds=8, mics=None):
 
 
 def test_a_feature_counts_only_within_the_range_that_was_fitted(monkeypatch):
-    weights = {"question": {"bias": 1, "features": {"a": [2, -1, 1], "b": [-1, 0, 5]}}}
-    monkeypatch.setattr(model, "_weights", lambda: weights)
-    odds = model.log_odds("question", {"a": np.array([0.5, 40]), "b": 3, "unused": 9})
-    np.testing.assert_allclose(odds, [-1, 0])
+    ranges, first = np.array([[-1, 0], [1, 5], [0, 2]]), np.array([[1, 2], [0, -1], [0, 1]])
+    network = model.Network(np.array(["a", "b"]), ranges, first, second=np.array([[10]]))
+    monkeypatch.setattr(model, "_network", lambda _: network)
+    odds = model.log_odds("question", {"a": np.array([-0.5, 40]), "b": 3, "unused": 9})
+    np.testing.assert_allclose(odds, [-3, 10])
+    np.testing.assert_allclose(model.log_odds("question", {"a": 0}), [-1])  # b counts as its mean.
 
 
 @pytest.mark.parametrize("mics", [line(2, 0.06), ring(6, 0.05)], ids=["two", "six"])
@@ -83,21 +85,26 @@ def test_a_good_result_is_trusted_and_a_poor_one_is_not():
 
 
 def test_a_file_is_not_trusted_if_another_may_hold_the_same_person(monkeypatch):
-    def unsure(self, groups):
-        return np.where(np.eye(len(groups)), -9, 0.0)
+    def unsure(self, same=Evidence.same.fget):
+        odds = same(self)
+        odds[:, :-1] = np.where(np.eye(len(odds)), -9, 0)
+        return odds
 
-    monkeypatch.setattr(Evidence, "links", unsure)
+    monkeypatch.setattr(Evidence, "same", property(unsure))
     result = separate(duet([40, 130])[0], RATE, iterations=40)
     assert result.may_be_same_as == [[2], [1]]
     assert result.confidence.max() <= 0.5
     assert "--sources" not in (warning := result.warnings[0]) and "sources=1" in warning
 
 
-def test_a_file_is_not_trusted_if_much_direct_sound_has_no_source(monkeypatch):
-    monkeypatch.setattr(choice, "count_sources", lambda *_: [[0]])
-    monkeypatch.setattr(choice, "hear", partial(hear_without_strays, choice.hear))
+def test_a_file_is_not_trusted_if_a_talker_was_missed(monkeypatch):
+    def deaf(evidence, limits, search=choice.search):
+        found = search(evidence, limits)
+        model = found.evidence.model.edited({1: found.evidence.model.size})
+        return replace(found, evidence=replace(evidence, model=model), groups=[[0]])
+
+    monkeypatch.setattr(choice, "search", deaf)
     monkeypatch.setattr(choice, "log_odds", lambda *_: [-9.0])
-    monkeypatch.setattr(verdict, "log_odds", lambda *_: np.array([9.0]))
     result = separate(duet([40, 130])[0], RATE)
     assert len(result.sources) == 1
     assert result.confidence[0] < 0.7
@@ -107,10 +114,6 @@ def test_more_sources_than_there_are_is_no_success():
     result = separate(duet([40, 130])[0], RATE, sources=4, iterations=40)
     assert result.confidence.max() < 0.5
     assert any("smaller sources=" in text for text in result.warnings)
-
-
-def hear_without_strays(hear, *given):
-    return hear(*given)._replace(strays=[])
 
 
 def test_a_published_method_that_has_not_converged_is_not_trusted():

@@ -14,8 +14,7 @@ from scipy.signal import butter, sosfilt
 
 from srilrma_cli import separate
 from srilrma_cli.jobs import plotting
-from srilrma_cli.judge.turns import _through
-from srilrma_cli.scene.tracks import Track
+from srilrma_cli.judge.evidence import Evidence
 
 RING, PAIR, QUICK = ring(4, 0.04), line(2, 0.1), {"iterations": 60}
 ANN, BOB = 2, 4
@@ -95,10 +94,8 @@ def test_a_newcomer_does_not_land_in_the_file_of_someone_who_left():
 
 
 def test_an_unsure_move_gets_a_new_file_and_is_reported(cli, monkeypatch):
-    from srilrma_cli.judge.evidence import Evidence
-
-    links = Evidence.links
-    monkeypatch.setattr(Evidence, "links", lambda *given: np.minimum(links(*given), 0))
+    same = Evidence.same.fget
+    monkeypatch.setattr(Evidence, "same", property(lambda self: np.minimum(same(self), 0)))
     sf.write("mix.wav", reseated((25, 150), PAIR)[0], RATE, "FLOAT")
     summary = cli("separate", "mix.wav", "-o", "out", "--iterations", 20).stderr
     assert [source["may_be_same_as"] for source in report()["sources"]] == [[], [3], [2]]
@@ -130,8 +127,11 @@ def test_distant_clatter_goes_to_the_residual_and_a_cough_stays():
 
 
 def test_a_turn_goes_on_under_a_stray_sound_that_hides_it():
-    track = Track(None, ((0, 10), (40, 50), (80, 90), (200, 210)))
-    assert _through(track, ((9, 39), (90, 200)), rate=10).active == ((0, 50), (80, 90), (200, 210))
+    mix = meeting(BEFORE, 20, RING)[0]
+    tap = record([bursts([2, 11], 1, len(mix), (500, 7000))], [[5.7, 0.3, 0.2]], RING, 0.6)[0]
+    result = separate(mix + tap, RATE, **QUICK)
+    assert len(result.sources) == 2
+    assert any(turn.start < 10.5 and turn.end > 13.5 for turn in result.turns)
 
 
 def test_drums_are_a_source_and_not_clatter():

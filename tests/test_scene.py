@@ -6,8 +6,10 @@ from rooms import around, line, record, ring, voice
 from scenes import RATE, line_delays, scene
 
 from srilrma_cli.scene.identity import has_two_voices
-from srilrma_cli.scene.tdoa import _pursue, direct_paths
-from srilrma_cli.scene.trial import separate_roughly
+from srilrma_cli.scene.model import SceneModel
+from srilrma_cli.scene.signatures import clusters, piece_signatures
+from srilrma_cli.scene.spectra import FrontEnd
+from srilrma_cli.scene.tdoa import direct_paths, pursue
 
 
 def test_direct_paths_give_the_delays_of_more_talkers_than_microphones():
@@ -39,18 +41,30 @@ def test_an_ambisonic_microphone_places_talkers_by_signed_gains():
 
 def test_a_place_between_two_sources_is_ranked_after_both():
     between, first, second = [0.6, 0.6, 0.1], [1, 0, 0], [0, 0.9, 0]
-    assert _pursue(np.array([between, first, second]), least=0.01, fewest=1) == [1, 2, 0]
+    assert pursue(np.array([between, first, second]), 0.01, fewest=1, most=3) == [1, 2, 0]
 
 
-def test_the_trial_gives_each_talker_their_own_frames():
+def one_after_the_other(seats):
     first, second = voice(1, 8), voice(2, 8)
     first[4 * RATE :] = second[: 4 * RATE] = 0
-    mix = record([first, second], around([40, 160], 1), ring(4, 0.04), 0.3)[0]
-    mix += 1e-3 * np.random.default_rng(0).standard_normal(mix.shape)
-    shares = separate_roughly(mix.T, RATE, direct_paths(mix.T, RATE, fewest=2)).shares[:2]
-    halves = np.array([shares[:, :60].mean(axis=1), shares[:, 68:].mean(axis=1)])
+    mix = record([first, second], seats, ring(4, 0.04), 0.3)[0]
+    return (mix + 1e-3 * np.random.default_rng(0).standard_normal(mix.shape)).T
+
+
+def test_the_model_gives_each_talker_their_own_frames_once_its_spare_classes_are_dropped():
+    mix = one_after_the_other(around([40, 160], 1))
+    model = SceneModel.proposed(mix, RATE, direct_paths(mix, RATE, fewest=2), 2)
+    model = model.edited(dict.fromkeys(range(2, model.size), model.size))
+    halves = np.array([model.weights[:2, :60].mean(axis=1), model.weights[:2, 68:].mean(axis=1)])
     assert np.sort(halves.ravel()) == pytest.approx([0, 0, 0.7, 0.7], abs=0.2)
     assert halves[0].argmax() != halves[1].argmax()
+
+
+def test_signatures_tell_apart_two_talkers_in_one_direction():
+    spectra = FrontEnd.measured(one_after_the_other(around([40, 40], [0.7, 1.6])), RATE)[1]
+    found = clusters(piece_signatures(spectra, 4), most=2)
+    early = found[:, :15].sum(axis=1) / found.sum(axis=1)
+    assert np.sort(early) == pytest.approx([0, 1], abs=0.05)
 
 
 @pytest.mark.parametrize(("pieces", "odd", "two"), [(32, 3, False), (32, 12, True), (6, 3, True)])

@@ -20,8 +20,8 @@ def test_blocks_at_once_change_no_byte(monkeypatch, mics):
     monkeypatch.setattr("srilrma_cli.pipeline.block_sizes._ONE_BLOCK", 10)
     monkeypatch.setattr("srilrma_cli.pipeline.block_sizes._BLOCK", 8)
     monkeypatch.setattr("srilrma_cli.scene.excerpt._WHOLE_SECONDS", 10)
-    monkeypatch.setattr("srilrma_cli.scene.excerpt._CHUNK_SECONDS", 6)
-    monkeypatch.setattr("srilrma_cli.scene.vad._BLOCK_SECONDS", 6)
+    monkeypatch.setattr("srilrma_cli.scene.excerpt._PIECES_A_CHUNK", 4)
+    monkeypatch.setattr("srilrma_cli.scene.frames._BLOCK_SECONDS", 6)
     mix = meeting(SCRIPT, 17.5, mics)[0]
     alone, *others = (separate(mix, RATE, threads=n, iterations=40) for n in (1, 2, 5))
     assert alone.blocks == 3

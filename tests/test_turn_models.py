@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from srilrma_cli.dsp import spans
 from srilrma_cli.engine.covariance_fit import Component, CovarianceFit
-from srilrma_cli.scene.cacgmm import class_covariances, directions, fit_cacgmm
+from srilrma_cli.scene.cacgmm import class_covariances, directions, divergences, fit_cacgmm
 
 BINS, FRAMES = 37, 60
 
@@ -97,3 +97,14 @@ def test_spans_behave_as_sets_of_times(some, others, first, amount):
     assert len(near) == min(amount, len(outside))
     assert held(spans.sampled(some, amount)) <= held(some)
     assert spans.total(spans.sampled(some, amount)) <= 2 * amount
+
+
+def test_divergences_match_their_equation_and_ignore_scale():
+    rng = np.random.default_rng(0)
+    first, second = covariance(rng, 3), covariance(rng, 3)
+    ratio = np.linalg.solve(second, first)
+    trace = np.einsum("imm->i", ratio).real
+    wanted = np.log(trace / 3) - np.linalg.slogdet(ratio)[1] / 3
+    found = divergences(np.stack([first, 5 * second], axis=1))
+    np.testing.assert_allclose(found[:, 0, 1], wanted, atol=1e-4)
+    np.testing.assert_allclose(found[:, [0, 1], [0, 1]], 0, atol=1e-4)

@@ -79,8 +79,7 @@ def _proposal_lines(proposals: dict[str, Any]) -> list[str]:
         )
     if added := proposals["without_a_path"]:
         lines.append(f"{added} more source(s) without a clear direct path")
-    if (chance := proposals["one_more_source"]) is not None:
-        lines.append(f"chance of yet another source, by the notes: {chance:.0%}")
+    lines.append(f"chance of yet another source: {proposals['one_more_source']:.0%}")
     lines.append(
         f"the places overlap for {proposals['overlap']:.0%} of the sound; chance that separating "
         f"by turns does better than the blind ensemble: {proposals['turns_do_better']:.0%}"

@@ -10,33 +10,28 @@ from ..pipeline.analysis import Analysis
 
 
 def describe_proposals(analysis: Analysis, reasons: Reasons) -> dict[str, Any]:
-    evidence, scene, plan = reasons.evidence, analysis.scene, analysis.plan
-    owners = [path for source in scene.sources for path in source.paths]
-    leads = [source.paths[0] for source in scene.sources if source.paths]
-    strays, by_channel = {track.path for track in scene.strays}, np.argsort(plan.channels)
-    delays = evidence.paths.places.delays.T * analysis.rate / plan.working_rate + plan.repairs.lags
-
-    def fate(path: int) -> str:
-        if path in owners:
-            return "a source" if path in leads else "a source again"
-        if path in strays:
-            return "to the residual"
-        return "no place of its own" if evidence.distinct[path] <= 0 else "left in the others"
-
+    evidence, scene, plan = reasons.found.evidence, analysis.scene, analysis.plan
+    model, leads = evidence.model, [source.classes[0] for source in scene.sources if source.classes]
+    owned = [number for source in scene.sources for number in source.classes]
+    delays = model.places.delays.T * analysis.rate / plan.working_rate + plan.repairs.lags
     places = [
         {
-            "delays_samples": (np.round(delays[path, by_channel], 2) + 0.0).tolist(),
-            "strength": round(float(share), 3),
-            "distinct": _chance(evidence.distinct[path]),
-            "talker_or_instrument": _chance(evidence.wanted[path]),
-            "fate": fate(path),
+            "delays_samples": (np.round(delays[n, np.argsort(plan.channels)], 2) + 0.0).tolist(),
+            "strength": round(float(np.exp(evidence.features["beside_most"][n])), 2),
+            "distinct": _chance(-evidence.spare[n].max()),
+            "talker_or_instrument": _chance(-evidence.same[n, -1]),
+            "fate": "a source"
+            if n in leads
+            else "a source again"
+            if n in owned
+            else "to the residual",
         }
-        for path, share in enumerate(evidence.paths.shares)
+        for n in range(model.size)
     ]
     return {
         "places": places,
-        "without_a_path": sum(track.path is None for track in scene.tracks),
-        "one_more_source": _chance(reasons.hidden) if reasons.hidden_features else None,
+        "without_a_path": sum(track.number is None for s in scene.sources for track in s.tracks),
+        "one_more_source": _chance(reasons.one_more),
         "overlap": round(float(reasons.features["overlap"]), 2),
         "turns_do_better": _chance(reasons.in_turns),
     }

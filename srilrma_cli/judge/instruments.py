@@ -8,12 +8,13 @@ from ..prepare.repaired import RepairedRecording
 from ..scene.places import Places
 from ..scene.tracks import Source, Track, places_of
 from ..scene.treble import treble_places
-from .count import PLAUSIBLE
 from .evidence import Evidence
 from .hidden import hidden_features
 from .model import Features
 from .turns import throughout
 
+_SAME_PATH = 0.1  # Places that are fewer radians apart are one source's.
+_CLEAR_SHARE = 0.03  # A weaker path is likelier to be an echo than a source that was missed.
 _ROUGHLY = 0.4  # radians by which the notes may misplace a bass
 
 
@@ -25,18 +26,18 @@ def next_source(
     known = places_of([track for talker in talkers for track in talker.tracks])
     proposal = notes.next_place(known.modelled, paths.apertures)
     hints = hidden_features(notes, known.modelled, proposal, paths.apertures)
-    unused = known.angles(paths.places, paths.apertures).min(axis=0) > 1e-3
-    path, place = int(np.argmax(np.where(unused, evidence.odds, -np.inf))), proposal.place
-    if unused[path] and evidence.odds[path] > PLAUSIBLE:
-        place = notes.better_of(paths.places.take([path]), proposal)
+    unused = known.angles(paths.places, paths.apertures).min(axis=0) > _SAME_PATH
+    place, candidates = proposal.place, np.flatnonzero(unused & (paths.shares > _CLEAR_SHARE))
+    if len(candidates):
+        place = notes.better_of(paths.places.take(candidates[:1]), proposal)
     return place, {**features, **hints, "least_shrink": evidence.least_shrink}
 
 
 def placed_by_notes(evidence: Evidence, talkers: list[Source]) -> list[Source]:
     """A faint direct path may be another player's echo, where the notes show the true place."""
     talkers, notes = list(talkers), evidence.notes
-    still = [n for n, talker in enumerate(talkers) if len(talker.paths) == 1]
-    for n in sorted(still, key=lambda n: talkers[n].paths)[:0:-1]:
+    still = [n for n, talker in enumerate(talkers) if len(talker.classes) == 1]
+    for n in sorted(still, key=lambda n: talkers[n].classes)[:0:-1]:
         [track], others = (
             talkers[n].tracks,
             places_of([t.whole for t in talkers if t is not talkers[n]]),
@@ -47,16 +48,22 @@ def placed_by_notes(evidence: Evidence, talkers: list[Source]) -> list[Source]:
 
 
 def with_treble(
-    recording: RepairedRecording, evidence: Evidence, talkers: list[Source], found: int, more: bool
+    recording: RepairedRecording, evidence: Evidence, talkers: list[Source], more: bool
 ) -> list[Source]:
-    """With the sources above the working band. The `talkers` past the first `found` have no path.
+    """With the sources above the working band.
 
-    Such a talker takes a path up there that is near, as a bass drum does its cymbals'. Otherwise
-    that path is one `more` source or, if the count is given, replaces the guess.
+    The place of a talker with no clear path is a guess. Such a talker takes a path up there that is
+    near, as a bass drum does its cymbals'. Otherwise that path is one `more` source or, if the
+    count is given, replaces the guess.
     """
     talkers, apertures = list(talkers), evidence.paths.apertures
-    known = places_of([track for talker in talkers[:found] for track in talker.tracks])
-    guessed = list(range(found, len(talkers)))
+    shares = [np.exp(evidence.features["share"][talker.classes]).sum() for talker in talkers]
+    guessed = [n for n, share in enumerate(shares) if share < min(_CLEAR_SHARE, max(shares))]
+    if not guessed and not more:
+        return talkers
+    known = places_of(
+        [t for n, talker in enumerate(talkers) if n not in guessed for t in talker.tracks]
+    )
     for place in treble_places(recording, known, apertures):
         apart = {n: place.angles(talkers[n].whole.place, apertures).item() for n in guessed}
         track = Track(place, throughout(recording), treble=True)

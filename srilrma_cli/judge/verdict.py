@@ -4,20 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..scene.tracks import Scene, times_alone
+from ..dsp.spans import total, without
+from ..scene.tracks import Scene, Source, times_alone
 from .choice import Reasons
-from .count import MAY_BE, PLAUSIBLE
-from .evidence import SURE
-from .model import Features, log_odds, probability
+from .model import MAY_BE, SURE, Features, log_odds, probability
 from .outputs import Tally
+from .search import OVERRULING, link_odds
 
 DOUBTFUL = 0.7  # a lower confidence gets a warning
+# Quality is fitted on scenes that one member of the edit network judged, which errs more often than
+# all together. On new scenes its log odds were too low by about this much.
+_UNDERRATED = 0.2
 # Correlation of magnitude spectrograms. Independent sources stay below this even when they leak.
 _FOLLOWS = 0.3
 _QUIET = 10 ** (-10 / 10)  # beside its owner: a spare output gathers little more echo than this
 _DIFFUSE = 0.5  # directness beside the owner's; sources in one room differ by a quarter or so
 _SAME_SAMPLES, _SAME_SHARE = 0.04, 0.1  # echo blurs a delay by about this, and a tenth of itself
 _BLIND = "ensemble", "published"  # separators whose outputs may be echo, or share a place
+_OF_A_CLASS = "share", "match", "peak", "loudness", "gliding", "held", "decisiveness", "loss"
 _ANGLE = 0.15  # radians between places that are hard to tell apart
 
 
@@ -35,86 +39,89 @@ class Verdict:
 def check_result(scene: Scene, reasons: Reasons | None, tally: Tally, left: np.ndarray) -> Verdict:
     """`left` is the share of the recording's energy that is in no output; for close microphones,
     of each track's."""
-    energy = tally.energy
+    energy, blind = tally.energy, scene.separator in _BLIND
+    doubt = np.log(tally.doubt / energy + 1e-4)
     features = {
+        "gss": scene.separator == "gss",
+        "solo": bool(reasons) and scene.is_solo,
         "output_share": np.log(energy / energy.max() + 1e-3),
+        "least_output_share": np.log(energy.min() / energy.max() + 1e-3),
         "likeness": tally.likeness.max(axis=1),
         "most_likeness": tally.likeness.max(),
         "shared": tally.shared / (tally.size + 1e-30),
+        "all_shared": tally.shared.sum() / (tally.size.sum() + 1e-30),
         "residual": np.log(left + 1e-3),
         "outputs": np.log(len(energy)),
+        "directness": tally.directness if blind else 0,
+        "doubt": doubt,
+        "most_doubt": doubt.max(),
     }
-    question = "close" if scene.separator == "close" else "unproposed"
+    links, bound = np.full((len(energy), len(energy)), -SURE), np.ones(len(energy))
     if reasons:
-        question = "lone" if scene.is_solo else scene.separator
-        features.update(_scene_features(scene, reasons))
-    if question == "ensemble":
-        doubt = np.log(tally.doubt / energy + 1e-4)
-        features.update(directness=tally.directness, doubt=doubt, most_doubt=doubt.max())
-    shadows = _shadows(scene, tally) if scene.separator in _BLIND else {}
-    confidence = probability(log_odds(question, features)) * ~tally.silent
+        heard, bound = _as_heard(scene, reasons)
+        features.update(_scene_features(scene, reasons, heard))
+        links = link_odds(reasons.found.evidence, [source.classes for source in heard])
+        # A source that only --sources asks for may be a part of any other. The user's word counts
+        # for as much as it does in the search.
+        bound = np.minimum(bound, probability(np.array(OVERRULING - reasons.one_fewer)))
+    shadows = _shadows(scene, tally) if blind else {}
+    question = "quality" if reasons else "own_track" if scene.separator == "close" else "published"
+    confidence = (
+        probability(log_odds(question, features) + _UNDERRATED * bool(reasons)) * ~tally.silent
+    )
     confidence[list(shadows)] = 0
     # However clean a file is, it is not whole if another holds the same person.
-    links = _links(scene, reasons)
-    confidence = np.minimum(confidence, probability(-links.max(axis=1)))
-    if reasons:
-        # A source that only --sources asks for may be a part of any other. The user's word counts
-        # for as much as it does in the count.
-        all_real = probability(np.array(reasons.least_added - PLAUSIBLE))
-        confidence = np.minimum(confidence, min(_explained_share(scene, reasons), float(all_real)))
+    confidence = np.min([confidence, bound, probability(-links.max(axis=1))], axis=0)
     alike = [np.flatnonzero(row > MAY_BE).tolist() for row in links]
     return Verdict(confidence, shadows, alike, question, features)
 
 
-def _scene_features(scene: Scene, reasons: Reasons) -> Features:
-    """What the trial said of each source's main path, and how its turns lie beside the others'."""
-    evidence, heard = reasons.evidence, [source.whole for source in scene.sources if source.tracks]
-    tracks = heard + scene.strays
-    mains = [source.whole if source.tracks else tracks[0] for source in scene.sources]
-    paths = [track.path or 0 for track in mains]
-    alone = dict(zip(map(id, tracks), times_alone(tracks), strict=True))
-    length = max(track.active[-1][1] for track in tracks)
-    own = {
-        f"own_{name}": evidence.of_paths(name, paths)
-        for name in ("share", "match", "peak", "loudness", "gliding", "held", "other_timbre")
-    }
-    odds = [-SURE / 3 if track.path is None else evidence.odds[track.path] for track in mains]
-    spans = np.array([t.active[-1][1] - t.active[0][0] for t in mains]) / length
+def _as_heard(scene: Scene, reasons: Reasons) -> tuple[list[Source], np.ndarray]:
+    """Each output as the judge heard it, and how far the user's turns agree with that.
+
+    They agree if an output's lone speech is all one talker's, and that talker's all in it.
+    """
+    if not any(source.label for source in scene.sources):
+        return scene.sources, np.ones(len(scene.sources))
+    given, heard = (
+        times_alone([s.whole for s in each]) for each in (scene.sources, reasons.talkers)
+    )
+    shared = np.array([[total(a) - total(without(a, b)) for b in heard] for a in given]) + 1e-9
+    nearest, most = shared.argmax(axis=1), shared.max(axis=1)
+    agreement = most / shared.sum(axis=1) * most / shared.sum(axis=0)[nearest]
+    return [reasons.talkers[n] for n in nearest], agreement**2
+
+
+def _scene_features(scene: Scene, reasons: Reasons, heard: list[Source]) -> Features:
+    """What the model said of each source's main class, and how its turns lie beside the others'."""
+    evidence, sounding = reasons.found.evidence, [source for source in heard if source.tracks]
+    tracks = [source.whole for source in sounding]
+    alone = dict(zip(map(id, sounding), map(total, times_alone(tracks)), strict=True))
+    length = max((track.active[-1][1] for track in tracks), default=1)
+
+    def of_main(values: np.ndarray) -> list[float]:
+        """A source that has no class gets NaN, which counts as the usual value."""
+        return [values[source.classes[0]] if source.classes else np.nan for source in heard]
+
+    reach = [(s.active[-1][1] - s.active[0][0]) / length if s.tracks else 0 for s in heard]
     return {
         **reasons.features,
-        **own,
-        "own_odds": odds,
-        "own_alone": [sum(b - a for a, b in alone[id(t)]) / t.duration for t in mains],
-        "own_places": np.log([len(source.tracks) or 1 for source in scene.sources]),
-        "own_reach": spans,
-        "least_reach": spans.min(),
-        "in_turns": np.clip(reasons.in_turns, -SURE, SURE),
-        "hidden": np.clip(reasons.hidden, -SURE, SURE),
+        **{f"own_{name}": of_main(evidence.features[name]) for name in _OF_A_CLASS},
+        "has_class": [bool(source.classes) for source in heard],
+        "own_odds": of_main(-evidence.unwanted),
+        "own_alone": [alone[id(s)] / s.whole.duration if s.tracks else 0 for s in heard],
+        "own_places": np.log([len(source.tracks) or 1 for source in heard]),
+        "own_reach": reach,
+        "least_reach": min(reach),
+        "one_more": np.clip(reasons.one_more, -SURE, SURE),
+        "one_fewer": np.clip(reasons.one_fewer, -SURE, SURE),
         "noisy": scene.noisy,
+        "musical": scene.musical,
     }
-
-
-def _explained_share(scene: Scene, reasons: Reasons) -> float:
-    """Of the direct sound, that which some track has. The rest is in the files without a place."""
-    shares = reasons.evidence.paths.shares
-    placed = [track.path for track in scene.tracks if track.path is not None]
-    unplaced = sum(not source.is_placed for source in scene.sources if source.tracks)
-    left = np.sort(np.delete(shares, placed))[::-1][unplaced:]
-    return float(1 - left.sum() / shares.sum())
-
-
-def _links(scene: Scene, reasons: Reasons | None) -> np.ndarray:
-    """(source, source): the log odds that two are one person in two places."""
-    placed = [n for n, source in enumerate(scene.sources) if source.paths]
-    links = np.full((len(scene.sources), len(scene.sources)), -SURE)
-    if reasons and placed:
-        groups = [scene.sources[n].paths for n in placed]
-        links[np.ix_(placed, placed)] = reasons.evidence.links(groups)
-    return links
 
 
 def _proposed(scene: Scene) -> np.ndarray:
-    """Flags for the sources that have a direct path."""
+    """Flags for the sources that the scene model has."""
     return np.array([source.is_placed for source in scene.sources])
 
 
@@ -133,7 +140,7 @@ def _shadows(scene: Scene, tally: Tally) -> dict[int, int]:
     diffuse = direct[:, None] < _DIFFUSE * direct
     echoes = (same & quiet) | (follows & (same | quiet | diffuse))
     echoes &= (energy[:, None] < energy) & ~tally.silent[:, None]
-    echoes[_proposed(scene)] = False  # a direct path of its own outweighs these signs
+    echoes[_proposed(scene)] = False  # a class of its own outweighs these signs
     echoes[:, echoes.any(axis=1)] = False
     owners = np.argmax(echoes * (1 + tally.likeness), axis=1)
     return {int(n): int(owners[n]) for n in np.flatnonzero(echoes.any(axis=1))}
@@ -176,18 +183,18 @@ def _advice(scene: Scene, reasons: Reasons | None) -> str:
     if scene.separator == "close":
         return "compare it with its track, and listen for its own sound in the residual"
     if reasons is None:
-        published = scene.separator == "published"
-        return "try another --seed, or --method auto" if published else "check --turns"
-    features = reasons.features
-    more, fewer = max(features["next_odds"], reasons.hidden), -features["least_odds"]
-    if reasons.least_added < PLAUSIBLE:
+        return "try another --seed, or --method auto"
+    if any(source.label for source in scene.sources):
+        return "check --turns, as each name must be one person and each person have one name"
+    features, more, fewer = reasons.features, reasons.one_more, reasons.one_fewer
+    if fewer > OVERRULING:
         return "nothing shows so many sources, so try a smaller --sources"
-    if scene.estimated and features["next_link"] > max(more, fewer, MAY_BE):
-        return f"someone who moved may have two files, so try --sources {count - 1}"
-    if scene.estimated and max(more, fewer) > MAY_BE:
-        if more > fewer or count == 1:
-            return f"there may be one more source, so try --sources {count + 1}"
+    if scene.estimated and count > 1 and fewer > max(more, MAY_BE):
+        if features["next_link"] >= fewer:
+            return f"someone who moved may have two files, so try --sources {count - 1}"
         return f"there may be one source fewer, so try --sources {count - 1}"
+    if scene.estimated and more > MAY_BE:
+        return f"there may be one more source, so try --sources {count + 1}"
     if count == 1:
         return "it may hold noise or a second source; if it is the latter, give --sources 2"
     if features["least_angle"] < np.log(_ANGLE):

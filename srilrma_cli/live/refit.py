@@ -116,7 +116,11 @@ class Refitter:
         live: list[int],
     ) -> Refit:
         assert analysis.reasons
-        plan, evidence, sources = analysis.plan, analysis.reasons.evidence, analysis.scene.sources
+        plan, evidence, sources = (
+            analysis.plan,
+            analysis.reasons.found.evidence,
+            analysis.scene.sources,
+        )
         echo, noise = room_covariances(spectra)
         if last.filters:
             known, now = noise_power(last.filters.model.noise), noise_power(noise)

@@ -60,11 +60,11 @@ def block_job(analysis: Analysis, edges: Span, handover: int, log: StageLog) -> 
         return partial(_close_block, analysis, first, handover, levelled, log)
     # Only the tracks that sound are fitted, so a resting source's file gets nobody's echo.
     near, tracks = (first - round(TAIL_SECONDS * analysis.rate), last), analysis.scene.tracks
-    present = [n for n, track in enumerate(tracks) if overlapping(track.active, *near)]
+    fitted = [n for n, track in enumerate(tracks) if not track.treble]
+    present = [n for n in fitted if overlapping(tracks[n].active, *near)]
     unsure = analysis.scene.accompanied and len(tracks) <= analysis.recording.mics
     if analysis.scene.separator == "ensemble" and (unsure or not present):
-        present = list(range(len(tracks)))
-    present = [n for n in present if not tracks[n].treble]
+        present = fitted
     guide = _guide(analysis, present, first, last) if present else None
     return partial(_block, analysis, first, handover, levelled, present, guide, log)
 

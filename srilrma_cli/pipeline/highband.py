@@ -17,7 +17,7 @@ from ..separators.steps.refitting import guided_fit, imitating_filters
 
 _FILTER_WINDOW_MS = 128  # high frequencies ring only briefly
 _GAIN_WINDOW_MS, _GAIN_SPREAD = 32, 0.6  # a gain can follow a consonant; in quarters of that
-_PLACE_WINDOW_MS, _PLACE_MICS = 64, 4
+_PLACE_WINDOW_MS, _PLACE_MICS, _PLACE_ROUNDS = 64, 4, 4
 _OVERLAP = 0.9  # of the working band, from where the resampler lets the high band begin
 _ECHO = 0.3  # its power beside the direct sound's, to start from
 _TINY = 1e-12
@@ -79,7 +79,9 @@ def with_high_band_by_place(
         1 + _ECHO
     )
     masks = np.pad(
-        fit_cacgmm(points, usual).masks.transpose(1, 2, 0), ((0, 0), (0, 0), (first, 0)), "edge"
+        fit_cacgmm(points, usual, rounds=_PLACE_ROUNDS).masks.transpose(1, 2, 0),
+        ((0, 0), (0, 0), (first, 0)),
+        "edge",
     )
     heard = stft.analyse(high[segment.outputs])
     whole = np.stack([stft.synthesise(mask * heard, samples) for mask in masks])

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..engine.stages import StageLog
-from ..judge.count import MAY_BE
-from ..judge.model import log_odds, probability
+from ..judge.model import MAY_BE, log_odds, probability
 from ..judge.outputs import Tally
 from ..judge.rivals import result_features, rival_features
 from ..scene.places import best_matching

@@ -1,5 +1,7 @@
 """The scene of a recording: the judge's choice, unless the flags or the channels settle it."""
 
+from dataclasses import replace
+
 from ..dsp.turns import talker_names
 from ..errors import InputError
 from ..judge.choice import Reasons, choose_scene, too_many_sources
@@ -19,7 +21,9 @@ def find_scene(
     if recording.plan.owners:
         return _close_scene(recording.plan, settings), None
     if turns:
-        return given_scene(recording, turns), None
+        # The judge's own reading of the recording is what the user's turns are checked against.
+        unasked = replace(settings, sources=None, linear=False)
+        return given_scene(recording, turns), choose_scene(recording, unasked, None)[1]
     if settings.method == "auto":
         return choose_scene(recording, settings, directions.steering)
     return _published_scene(recording, settings, directions), None

@@ -1,8 +1,6 @@
-"""Chooses the part of a long recording on which scenes are proposed and judged."""
+"""Chooses the part of a long recording on which its scene is modelled."""
 
 from functools import partial
-from itertools import chain, islice, zip_longest
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,23 +9,18 @@ from ..dsp.spans import Span, joined, sampled
 from ..dsp.threads import in_turn
 from ..prepare.repaired import RepairedRecording
 from .places import Places
+from .signatures import piece_signatures
+from .spectra import FrontEnd
 from .tdoa import PATCH_MS, direct_paths
 
-_WHOLE_SECONDS = 64  # a recording up to this long is its own excerpt
-_CHUNK_SECONDS = 30
-_PLACING_SECONDS = 10  # of one source's sound: enough to find its direct path
-_PIECE_PATCHES = 40  # 2.5 s, which hold a phrase
-_LEAST_SHARE = 0.03  # of a chunk's strongest path; a short remark has more
-_SAME_SEAT = 0.1  # radians
-_PIECES_A_CHUNK = 3  # of each path
-_MOST_PIECES, _SPREAD_PIECES = 24, 6  # the latter come from all over, and so have the pauses
-
-
-class _Piece(NamedTuple):
-    evidence: float
-    span: Span
-    place: Places
-    apertures: np.ndarray
+_WHOLE_SECONDS = 64  # A recording up to this long is its own excerpt.
+_SAMPLE_SECONDS = 20  # This much shows the noise's floor.
+_PLACING_SECONDS = 10  # This much of one source's sound shows its direct path.
+_PIECE_FRAMES, _PIECES_A_CHUNK = 16, 24  # A piece lasts about a second.
+_WITNESSES = 2
+_CHOSEN, _SPREAD = 40, 4  # These pieces are taken by merit, and from all over for the pauses.
+_MARGIN = 0.3  # Each piece is taken with this much of a piece on each side.
+_POOL, _CARRIED = 480, 160  # So that memory stays flat, a full pool keeps only its best pieces.
 
 
 def choose_excerpt(recording: RepairedRecording) -> list[Span]:
@@ -35,23 +28,23 @@ def choose_excerpt(recording: RepairedRecording) -> list[Span]:
     rate, length = recording.original.rate, recording.plan.time_map.length
     if length <= _WHOLE_SECONDS * rate:
         return [(0, length)]
-    size = -(-length // round(length / rate / _CHUNK_SECONDS))
-    jobs = (
-        partial(_pieces, recording.working([chunk]), recording.plan.working_rate, chunk)
-        for chunk in stretches(0, length, size)
-    )
-    seats: list[list[_Piece]] = []
-    for piece in sorted(chain(*in_turn(jobs)), key=lambda piece: -piece.evidence):
-        near = (s for s in seats if piece.place.angles(s[0].place, piece.apertures) < _SAME_SEAT)
-        if seat := next(near, None):
-            seat.append(piece)
-        else:
-            seats.append([piece])
-    in_turns = filter(None, chain(*zip_longest(*seats)))
-    spans = [piece.span for piece in islice(in_turns, _MOST_PIECES)]
-    size = _PIECE_PATCHES * PATCH_MS * rate // 1000
-    starts = np.linspace(0, length - size, _SPREAD_PIECES).astype(int).tolist()
-    return list(joined(spans + [(start, start + size) for start in starts]))
+    sample = recording.working(sampled(((0, length),), _SAMPLE_SECONDS * rate))
+    front = FrontEnd.measured(sample, recording.plan.working_rate)[0]
+    size = _PIECE_FRAMES * PATCH_MS * rate // 1000
+
+    def described(signal: np.ndarray, pieces: int) -> np.ndarray:
+        return piece_signatures(front.spectra(signal), _PIECE_FRAMES)[:pieces]
+
+    chunks = list(stretches(0, length - length % size, _PIECES_A_CHUNK * size))
+    jobs = (partial(described, recording.working([(a, b)]), (b - a) // size) for a, b in chunks)
+    pool: list[tuple[int, np.ndarray]] = []
+    for chunk, vectors in zip(chunks, in_turn(jobs), strict=True):
+        pool = _best(pool, _CARRIED) if len(pool) > _POOL else pool
+        pool += zip(range(*chunk, size), vectors, strict=True)
+    starts = [start for start, _ in _best(pool, _CHOSEN)]
+    starts += np.linspace(0, length - size, _SPREAD).astype(int).tolist()
+    margin = round(_MARGIN * size)
+    return list(joined((max(at - margin, 0), min(at + size + margin, length)) for at in starts))
 
 
 def place_of(recording: RepairedRecording, spans: tuple[Span, ...]) -> Places:
@@ -60,16 +53,18 @@ def place_of(recording: RepairedRecording, spans: tuple[Span, ...]) -> Places:
     return direct_paths(signal, recording.plan.working_rate).places
 
 
-def _pieces(signal: np.ndarray, rate: int, chunk: Span) -> list[_Piece]:
-    paths, pieces = direct_paths(signal, rate, _LEAST_SHARE), []
-    step = (chunk[1] - chunk[0]) / len(paths.weights)
-    for path, owned in enumerate(paths.owned):
-        sums = np.convolve(owned, np.ones(_PIECE_PATCHES), "valid")
-        for _ in range(_PIECES_A_CHUNK):
-            if sums[first := int(sums.argmax())] <= 0:
-                break
-            start, stop = (chunk[0] + round(n * step) for n in (first, first + _PIECE_PATCHES))
-            place = paths.places.take([path])
-            pieces.append(_Piece(float(sums[first]), (start, stop), place, paths.apertures))
-            sums[max(first - _PIECE_PATCHES, 0) : first + _PIECE_PATCHES] = 0
-    return pieces
+def _best(pool: list[tuple[int, np.ndarray]], count: int) -> list[tuple[int, np.ndarray]]:
+    """Clear pieces that are unlike those chosen before, so that a rare talker gets as many as any.
+
+    A piece is clear if a few others have its signature, as noise and overlaps do not.
+    """
+    vectors = np.stack([vector for _, vector in pool])
+    likeness = np.maximum(vectors @ vectors.T, 0) * (1 - np.eye(len(pool)))
+    clearness = np.sort(likeness, axis=1)[:, -_WITNESSES:].mean(axis=1) + 1e-9
+    repeats = np.minimum(likeness / np.sqrt(np.outer(clearness, clearness)), 1) ** 2
+    chosen, crowding = [], np.ones(len(pool))
+    for _ in range(count):
+        chosen.append(best := int(np.argmax(clearness / crowding)))
+        crowding += repeats[best]
+        crowding[best] = np.inf
+    return [pool[n] for n in chosen]

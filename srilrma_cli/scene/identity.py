@@ -1,4 +1,4 @@
-"""Which places are one person's, and whether one track is two, as far as their voices show."""
+"""What voices show: whether a sound is speech, two places one person's, or one track two."""
 
 from math import ceil
 
@@ -7,11 +7,15 @@ import numpy as np
 from ..dsp.recording import stretches
 from ..dsp.spans import Span
 from ..prepare.repaired import RepairedRecording
-from .trial import Trial
+from .model import SceneModel
 from .voices import Voicing, measure_voicing
 
 _MOST_PIECES, _LONGEST_SECONDS = 32, 3  # enough to go by, however long the recording
 _FEWEST_VOICED = 5  # frames; a third of a second
+_FEWEST_GLIDING, _GLIDING = (
+    4,
+    0.35,
+)  # Speech has so many loud frames whose pitch glides, and this share.
 _RULED = 0.02  # the cube of a frame's share of the bins, under which it is nobody's
 _BAND_STARTS_HZ = np.geomspace(825, 6700, 25)[:-1] - 700  # on the mel scale
 _NOISE = 0.3  # of the noise's floor, added so that the gaps of a mask do not count as timbre
@@ -24,6 +28,12 @@ _FEWEST_PIECES, _LEAST_SHARE = 2, 0.25
 # A lively talker's pitch varies as much as two people's, so the timbre has to change with it.
 _OTHER_PITCH, _TIMBRE_ERRORS = np.log(1.3), 2.2
 _TRUSTED_PIECES = 6  # of each voice: moods last, so more pieces do not make a change certain
+
+
+def is_speech(recording: RepairedRecording, spans: tuple[Span, ...]) -> bool:
+    voicing = measure_voicing(recording.working(spans)[0], recording.plan.working_rate)
+    gliding = voicing.gliding[voicing.size > voicing.size.mean()]
+    return bool(gliding.sum() >= _FEWEST_GLIDING and gliding.mean() > _GLIDING)
 
 
 def describe_voice(recording: RepairedRecording, spans: tuple[Span, ...]) -> np.ndarray:
@@ -58,19 +68,22 @@ def has_two_voices(pieces: np.ndarray) -> bool:
     return False
 
 
-def voice_neighbours(trial: Trial, voicing: Voicing) -> np.ndarray:
-    """(path, path): how many of one path's voiced frames sound most like the other's.
+def voice_neighbours(model: SceneModel, voicing: Voicing) -> np.ndarray:
+    """(class, class): how many of one class's voiced frames sound most like the other's.
 
-    Two paths with one voice share their frames' nearest neighbours in timbre and pitch. Unlike
+    Two classes with one voice share their frames' nearest neighbours in timbre and pitch. Unlike
     a mean spectrum, that compares a vowel only with the same vowel.
     """
-    weights = trial.shares[:-1] ** 3 * trial.audible * voicing.voiced[: len(trial.audible)]
+    weights = model.weights**3 * model.pitched * voicing.voiced[: len(model.pitched)]
     frames = np.flatnonzero(weights.max(axis=0) > _RULED)
     if len(frames) < 2 * _SYLLABLE_FRAMES:
         return np.zeros((len(weights), len(weights)))
     owners = weights[:, frames] / weights[:, frames].sum(axis=0)
-    edges = np.searchsorted(trial.hertz, _BAND_STARTS_HZ[trial.hertz[-1] > _BAND_STARTS_HZ])
-    power = trial.outputs[:, owners.argmax(axis=0), frames] + _NOISE * trial.classes.floor
+    edges = np.searchsorted(
+        model.front.hertz, _BAND_STARTS_HZ[model.front.hertz[-1] > _BAND_STARTS_HZ]
+    )
+    power = model.masks[:, owners.argmax(axis=0), frames] * model.spectra.power[:, frames]
+    power += _NOISE * model.front.floor
     timbre = np.log(np.add.reduceat(power, edges)).T
     timbre -= timbre.mean(axis=1, keepdims=True)
     # Half whitened: the tilt of the spectrum must not rule, nor must its noisy detail.
@@ -84,8 +97,8 @@ def voice_neighbours(trial: Trial, voicing: Voicing) -> np.ndarray:
     return owners @ owners[:, nearest].mean(axis=2).T
 
 
-def pitch_histograms(trial: Trial, voicing: Voicing) -> np.ndarray:
-    """(path, pitch): smoothed, with clear frames counting most."""
-    frames = slice(len(trial.audible))
+def pitch_histograms(model: SceneModel, voicing: Voicing) -> np.ndarray:
+    """(class, pitch): smoothed, with clear frames counting most."""
+    frames = slice(len(model.pitched))
     nearness = np.exp(-0.5 * ((voicing.pitch[frames, None] - _PITCHES) / _SEMITONE) ** 2)
-    return trial.speaking * (voicing.voiced * voicing.periodicity**2)[frames] @ nearness
+    return model.speaking * (voicing.voiced * voicing.periodicity**2)[frames] @ nearness

@@ -4,17 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dsp.spans import Span, joined, sampled, total, without
+from ..dsp.spans import Span, joined, total
 from ..prepare.repaired import RepairedRecording
 from .identity import describe_voice, has_two_voices
 from .places import Places
 from .priors import sources_at_priors
-from .tdoa import PATCH_MS
-from .tracks import Scene, Source, Track, places_of, times_alone
-from .voices import measure_voicing
-
-_WORD_SECONDS = 0.4  # shorter sounds are not worth a warning
-_LISTENED_SECONDS, _SPEECH = 20, 0.35  # of such a sample, the share of loud frames that glide
+from .tracks import Scene, Source, places_of, times_alone
 
 
 def seat(
@@ -24,13 +19,8 @@ def seat(
     wanted: int | None,
     priors: Places | None,
     apertures: np.ndarray,
-    unplaced: tuple[Span, ...],
-    suspects: list[Track],
 ) -> Scene:
-    """The `scene` with its sources, which are the `talkers`, and with its warnings.
-
-    The `suspects` are strays that may well be talkers.
-    """
+    """The `scene` with its sources, which are the `talkers`, and with its warnings."""
     guided, wholes = scene.separator == "gss", [talker.whole for talker in talkers]
     matched = [] if priors is None else sources_at_priors(priors, talkers, apertures)
     rest = sorted(set(range(len(talkers))) - set(matched), key=lambda n: -wholes[n].duration)
@@ -60,16 +50,6 @@ def seat(
             f"{len(left)} more talker(s) than --sources asks for spoke {_when(recording, spans)}; "
             "that speech is in the residual, so raise or drop --sources to get it"
         )
-    if guided and suspects:
-        spans = joined(span for track in suspects for span in track.active)
-        warnings.append(
-            f"a sound that may be speech was given to no talker {_when(recording, spans)}; listen "
-            f"for it in the residual, or try --sources {len(seats) + 1}"
-        )
-    elif guided:
-        strays = joined([*unplaced, *(span for track in scene.strays for span in track.active)])
-        spoken = (span for talker in talkers for span in talker.active)
-        warnings += _lost_speech(recording, without(strays, spoken))
     sources = [Source() if n is None else talkers[n] for n in seats]
     unseated = [track for talker in left for track in talker.tracks]
     return replace(scene, sources=sources, strays=unseated + scene.strays, warnings=tuple(warnings))
@@ -84,24 +64,6 @@ def unserved_warnings(recording: RepairedRecording, unserved: list[Source]) -> t
         f"{_when(recording, spans)}, are left in the others' files or the residual; drop --linear "
         "to give them files",
     )
-
-
-def _lost_speech(recording: RepairedRecording, spans: tuple[Span, ...]) -> list[str]:
-    """A warning if any of the spans, which no output has, sounds like speech."""
-    rate = recording.original.rate
-    spans = tuple(span for span in spans if span[1] - span[0] >= _WORD_SECONDS * rate)
-
-    def is_speech(span: Span) -> bool:
-        voicing = measure_voicing(recording.working([span])[0], recording.plan.working_rate)
-        gliding = voicing.gliding[voicing.size > voicing.size.mean()]
-        return gliding.sum() * PATCH_MS / 1000 > _WORD_SECONDS / 2 and gliding.mean() > _SPEECH
-
-    if not spans or not any(map(is_speech, sampled(spans, _LISTENED_SECONDS * rate))):
-        return []
-    return [
-        f"speech or other sound could be given to no talker {_when(recording, spans)}; "
-        "listen for it in the residual"
-    ]
 
 
 def _when(recording: RepairedRecording, spans: tuple[Span, ...]) -> str:

@@ -4,7 +4,7 @@ Each 64 ms patch proposes a place, by GCC-PHAT (Knapp and Carter 1976) and by it
 echo come from everywhere, so once the spectra are whitened against them they support no place.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..dsp.recording import stretches
 from ..dsp.steering import adjoint, correlation_peaks, spread_mics
 from ..dsp.stft import Stft
 from ..dsp.threads import share
-from ..options import MAX_SOURCES
 from .cacgmm import cosines, directions
 from .onsets import HOP_MS, WINDOW_MS, onset_weights
 from .places import Places
@@ -20,6 +19,7 @@ from .places import Places
 PATCH_MS = 64
 _FRAMES = PATCH_MS // HOP_MS
 _MICS, _PROPOSALS = 4, 160  # more of either only cost time
+_MOST_PATHS = 12
 _BAND, _BATCH = 8, 8  # bins, and patches, whose products fit in the cache
 _KEPT_WEIGHT = 0.995  # the patches that hold the rest of the onsets are not worth their time
 _LOADING = 0.1  # added to the echo's covariance, or whitening would magnify errors of gain
@@ -39,6 +39,15 @@ class DirectPaths:
     match: np.ndarray  # (path, patch): from 0 for echo to 1 for that path alone
     apertures: np.ndarray  # (mic - 1,): the longest delay behind the first microphone
     coincident: bool  # whether gains alone explain the paths, as at an XY or Ambisonic microphone
+    measured: np.ndarray  # the patches that have onsets, for which the next two hold statistics
+    phases: np.ndarray
+    products: np.ndarray
+
+    def places_in(self, trust: np.ndarray) -> Places:
+        """The path in each set of patches. `trust` (set, patch) says how much each belongs."""
+        counts = (trust[:, self.measured] + 1e-9).astype(np.float32)
+        fitted = _places(*(np.tensordot(counts, each, 1) for each in (self.phases, self.products)))
+        return fitted.take(np.arange(len(trust)) + len(trust) * self.coincident)
 
     @property
     def support(self) -> np.ndarray:
@@ -98,15 +107,14 @@ def direct_paths(signal: np.ndarray, rate: float, least: float = 1, fewest: int 
     apertures = _RESOLUTION + (not coincident) * _apertures(echo, stft.omega, proposed.delays)
     near = proposed.angles(proposed, apertures) < _SWAY
     match = np.stack([match[own].max(axis=0) for own in near])
-    match = match[_pursue(totals[kept] * match**_SHARPNESS, least, fewest)]
+    match = match[pursue(totals[kept] * match**_SHARPNESS, least, fewest, max(fewest, _MOST_PATHS))]
 
-    # A path's own patches together place it far better than the one that proposed it.
-    trust = (match == match.max(axis=0)) * match**_SHARPNESS + np.float32(1e-9)
-    fitted = _places(*(np.tensordot(trust, each, 1) for each in (phases, products)))
     everywhere = np.zeros((len(match), patches), np.float32)
     everywhere[:, kept] = match
-    places = fitted.take(np.arange(len(match)) + len(match) * coincident)
-    return DirectPaths(places, totals, everywhere, apertures, coincident)
+    paths = DirectPaths(proposed, totals, everywhere, apertures, coincident, kept, phases, products)
+    # A path's own patches together place it far better than the one that proposed it.
+    trust = (everywhere == everywhere.max(axis=0)) * everywhere**_SHARPNESS
+    return replace(paths, places=paths.places_in(trust))
 
 
 def _patch_statistics(spectra: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -173,11 +181,15 @@ def _match(
     )
 
 
-def _pursue(support: np.ndarray, least: float, fewest: int) -> list[int]:
+def pursue(support: np.ndarray, least: float, fewest: int, most: int) -> list[int]:
+    """The rows of `support` that together cover its columns best, the most needed first.
+
+    Beyond the `fewest`, each must add the share `least` of what the first one covers.
+    """
     chosen: list[int] = []
     explained = np.zeros(support.shape[1], np.float32)
     first = support.sum(axis=1).max()
-    while len(chosen) < max(fewest, MAX_SOURCES + _MICS):
+    while len(chosen) < most:
         gains = np.maximum(support - explained, 0).sum(axis=1)
         if len(chosen) >= fewest and gains.max() <= least * first:
             break

@@ -22,7 +22,7 @@ class Track:
     place: Places
     active: tuple[Span, ...]
     strength: np.ndarray | None = None  # for each 64 ms, its part of the sound's amplitude
-    path: int | None = None  # the number of the direct path that proposed it
+    number: int | None = None  # of its class in the scene model
     treble: bool = False  # whether it lies wholly above the working band
 
     @property
@@ -54,12 +54,12 @@ class Source:
 
     @property
     def is_placed(self) -> bool:
-        """Whether a direct path shows where it is."""
-        return any(track.path is not None or track.treble for track in self.tracks)
+        """Whether the scene model or a direct path shows where it is."""
+        return any(track.number is not None or track.treble for track in self.tracks)
 
     @property
-    def paths(self) -> list[int]:
-        return [track.path for track in self.tracks if track.path is not None]
+    def classes(self) -> list[int]:
+        return [track.number for track in self.tracks if track.number is not None]
 
 
 @dataclass(frozen=True)
