@@ -77,8 +77,9 @@ class Checks:
     def out(self, row: int, channel: int) -> tuple[Span, ...]:
         """The samples in which a channel was not recorded, or did not hear the room. They reach as
         far as the whole frames that are set aside around such a time."""
-        frame, frames = self.stats.frame, self.outages[row].frames if row in self.outages else []
-        spans = [(start * frame, stop * frame) for start, stop in runs(np.array(frames, bool))]
+        frame = self.stats.frame
+        frames = runs(self.outages[row].frames) if row in self.outages else []
+        spans = [(start * frame, stop * frame) for start, stop in frames]
         spans += self.timing.absent(channel)
         return joined(((a // frame - 1) * frame, (1 - -b // frame) * frame) for a, b in spans)
 
