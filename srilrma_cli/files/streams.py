@@ -110,15 +110,16 @@ class _Comparison:
     def differs(self, row: int, left: float, weights: np.ndarray) -> tuple[Span, ...] | None:
         """When `row` is more than that sum. None for a microphone that stands near its parts."""
         parts = np.flatnonzero(weights).tolist()
-        if not parts or (left > _ROUNDED and self._is_neighbour(row, weights, parts)):
+        if not parts or (left > _ROUNDED and self._is_neighbour(row, left, weights, parts)):
             return None
         peaks = np.array([self.mics[each].stream.peak for each in (row, *parts)])
         return own_moments(_Channels(self.mics), row, parts, weights[parts, None], peaks)
 
-    def _is_neighbour(self, row: int, weights: np.ndarray, parts: list[int]) -> bool:
+    def _is_neighbour(self, row: int, left: float, weights: np.ndarray, parts: list[int]) -> bool:
         """A microphone is out of phase with the next one, and near the average of two about it."""
         shared = uniform_filter1d(self._cross[:, row] @ weights, _BASS_BINS // 2)
-        if np.median(np.abs(np.angle(shared))) > _IN_PHASE:
+        # A coarser codec leaves more of a copy unexplained, and turns its phase further.
+        if np.median(np.abs(np.angle(shared))) > max(_IN_PHASE, left):
             return True
         bass = self._cross[:_BASS_BINS].real
         size = np.sqrt(np.einsum("fcc->fc", bass)) + 1e-150
