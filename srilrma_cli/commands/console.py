@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -15,8 +16,6 @@ def printable(message: str) -> str:
 
 
 def say(message: str) -> None:
-    if sys.stderr is None:  # it is closed, and tqdm would write among the data on standard output
-        return
     try:
         tqdm.write(printable(message), file=sys.stderr)
     except OSError:  # the terminal has gone; Python would fail again as it flushes on exit
@@ -39,5 +38,7 @@ class _Handler(logging.Handler):
 
 
 def show_log() -> None:
+    # If it is closed, tqdm would fail, or write among the data on standard output.
+    sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     LOG.handlers, LOG.propagate = [_Handler()], False
     LOG.setLevel(logging.INFO)
