@@ -111,7 +111,10 @@ def result_examples(scene):
         method = PUBLISHED[number // 2 % len(PUBLISHED)]
         examples.append(_quality(*separated(scene, analysed(scene, method=method, sources=count))))
     weight = ROUGH_IMPORTANCE if scene.facts["seed"] in ROUGH_SEEDS else 1
-    return [each._replace(importance=weight * each.importance) for each in examples]
+    return [
+        each if each.question == "noisy" else each._replace(importance=weight * each.importance)
+        for each in examples
+    ]
 
 
 def _separator_examples(scene):
