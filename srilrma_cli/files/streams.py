@@ -28,7 +28,7 @@ _SAME_LEVEL = 1.7  # a copy that is this much quieter may be a safety track
 _ROUNDING_SECONDS = 1e-3  # how far off a late stream may be placed
 _MAY_CLIP = 0.9  # of full scale
 _BASS_BINS, _CLOSE_SET = 38, 0.8  # Close-set microphones correlate this well up to 800 Hz.
-_IN_PHASE = 0.01  # Coding turns a copy's phase by fewer radians, and a centimetre of air by more.
+_IN_PHASE = 0.012  # Coding turns a copy's phase by fewer radians, and a centimetre of air by more.
 _STEADY_BALANCE = 0.005  # In real stereo, one side's share of the power typically moves by more.
 
 
@@ -110,16 +110,15 @@ class _Comparison:
     def differs(self, row: int, left: float, weights: np.ndarray) -> tuple[Span, ...] | None:
         """When `row` is more than that sum. None for a microphone that stands near its parts."""
         parts = np.flatnonzero(weights).tolist()
-        if not parts or (left > _ROUNDED and self._is_neighbour(row, left, weights, parts)):
+        if not parts or (left > _ROUNDED and self._is_neighbour(row, weights, parts)):
             return None
         peaks = np.array([self.mics[each].stream.peak for each in (row, *parts)])
         return own_moments(_Channels(self.mics), row, parts, weights[parts, None], peaks)
 
-    def _is_neighbour(self, row: int, left: float, weights: np.ndarray, parts: list[int]) -> bool:
+    def _is_neighbour(self, row: int, weights: np.ndarray, parts: list[int]) -> bool:
         """A microphone is out of phase with the next one, and near the average of two about it."""
         shared = uniform_filter1d(self._cross[:, row] @ weights, _BASS_BINS // 2)
-        # A coarser codec leaves more of a copy unexplained, and turns its phase further.
-        if np.median(np.abs(np.angle(shared))) > max(_IN_PHASE, left):
+        if np.median(np.abs(np.angle(shared))) > _IN_PHASE:
             return True
         bass = self._cross[:_BASS_BINS].real
         size = np.sqrt(np.einsum("fcc->fc", bass)) + 1e-150
