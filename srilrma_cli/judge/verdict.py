@@ -64,6 +64,8 @@ def check_result(scene: Scene, reasons: Reasons | None, tally: Tally, left: np.n
         # A source that only --sources asks for may be a part of any other. The user's word counts
         # for as much as it does in the search.
         bound = np.minimum(bound, probability(np.array(OVERRULING - reasons.one_fewer)))
+        if scene.is_solo:  # Direct sound that no class has is then in the one file.
+            bound = np.minimum(bound, probability(-reasons.features["left_over"]))
     shadows = _shadows(scene, tally) if blind else {}
     question = "quality" if reasons else "own_track" if scene.separator == "close" else "published"
     confidence = (
