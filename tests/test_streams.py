@@ -71,7 +71,8 @@ def test_every_microphone_of_an_array_is_kept(tmp_path, container, codec):
 
 @pytest.mark.parametrize(("container", "codec"), [("matroska", "flac"), ("mp4", "aac")])
 def test_streams_of_different_rates_and_starts(tmp_path, container, codec):
-    late = B * (np.arange(len(B)) > 1.2 * RATE)
+    # It is faint at first, and not silent, as the AAC encoder of PyAV 19.1 hangs on that.
+    late = B * np.where(np.arange(len(B)) > 1.2 * RATE, 1, 0.01)
     tracks = (
         dual(soxr.resample(A + late, RATE, 48000), rate=48000),
         mono(soxr.resample(A, RATE, 44100), rate=44100),
